@@ -1,0 +1,56 @@
+/* The generator of readers, and the source that needs none: numbers. */
+#ifndef FTMR_API_READER_H
+#define FTMR_API_READER_H
+
+#include "../engine/sources.h"
+#include "macros.h"
+
+/* A source type `name` whose records are `record`, and `name name_open(job, paths, argument)`.
+ * `head` and `sync` are ftmr_reader_step functions or NULL; `parse` is one with a third argument,
+ * the record to fill in. A call of `parse` takes either one record or something to skip. */
+#define FTMR_READER(name, record, content, head, sync, parse) \
+    FTMR_SOURCE(name, record, content, head, sync) \
+    FTMR_EXPECT(name##_ftmr_parser, bool, parse, ftmr_in *, ftmr_str *, record *); \
+    FTMR_HOT bool name##_ftmr_parse(ftmr_in *in, ftmr_str *text, void *parsed) \
+    { \
+        return FTMR_AS(name##_ftmr_parser, parse)(in, text, (record *)parsed); \
+    } \
+    FTMR_HOT void name##_ftmr_each(ftmr_task *task, ftmr_visit visit, const void *context) \
+    { \
+        record parsed; \
+        memset((void *)&parsed, 0, sizeof parsed); \
+        ftmr_each_parsed(task, name##_ftmr_parse, &parsed, visit, context); \
+    } \
+    FTMR_END_OF_GENERATOR
+
+#define FTMR_SOURCE(name, record, content, head, sync) \
+    typedef record name##_record; \
+    typedef struct { \
+        ftmr_dataset *dataset; \
+    } name; \
+    FTMR_FN name name##_open(ftmr_job *job, ftmr_paths paths, ftmr_str argument) \
+    { \
+        static const ftmr_reader reader = {#name, content, head, sync}; \
+        name source = {ftmr_open_files(job, &reader, paths, argument)}; \
+        return source; \
+    }
+
+/* ---- The numbers from 0 to count - 1, for work that is not in files */
+
+typedef uint64_t ftmr_numbers_record;
+typedef struct {
+    ftmr_dataset *dataset;
+} ftmr_numbers;
+
+FTMR_FN ftmr_numbers ftmr_count_to(ftmr_job *job, uint64_t count)
+{
+    ftmr_numbers source = {ftmr_open_numbers(job, count)};
+    return source;
+}
+
+FTMR_HOT void ftmr_numbers_ftmr_each(ftmr_task *task, ftmr_visit visit, const void *context)
+{
+    ftmr_each_number(task, visit, context);
+}
+
+#endif

@@ -1,0 +1,276 @@
+/* Types that can be keys, values and parameters. Each has a size, and functions that encode, decode
+ * and order it, found by the type's name, which must therefore be one word.
+ *
+ * Structs are encoded field by field, so their padding is never hashed or stored. */
+#ifndef FTMR_API_TYPES_H
+#define FTMR_API_TYPES_H
+
+#include "../data/shape.h"
+#include "macros.h"
+
+/* ---- Fields: numbers, arrays of them, and strings. A kind is one of these plus a number's size. */
+
+enum { FTMR_UNSIGNED = 0x10, FTMR_SIGNED = 0x20, FTMR_REAL = 0x30, FTMR_STRING = 0x40 };
+
+#ifdef __cplusplus
+template <class Field, class T = typename std::remove_all_extents<Field>::type> struct ftmr_kind {
+    static const int value = std::is_same<Field, ftmr_str>::value                       ? FTMR_STRING
+                             : !(std::is_arithmetic<T>::value || std::is_enum<T>::value) || sizeof(T) > 8 ? 0
+                             : (int)sizeof(T) + (std::is_floating_point<T>::value ? FTMR_REAL
+                                                 : std::is_signed<T>::value && !std::is_same<T, char>::value ? FTMR_SIGNED : FTMR_UNSIGNED);
+};
+#define FTMR_KIND(field) ftmr_kind<decltype(field)>::value
+#else
+#define FTMR_KIND_CASE(type, kind) type : (kind) + (int)sizeof(type), type * : (kind) + (int)sizeof(type),
+#define FTMR_IS_POINTER(field) \
+    (__builtin_classify_type(field) == __builtin_classify_type((char *)0) && \
+     __builtin_types_compatible_p(__typeof__(field), __typeof__((void)0, (field))))
+/* clang-format off */
+#define FTMR_KIND(field) \
+    (FTMR_IS_POINTER(field) ? 0 : _Generic((field), \
+        FTMR_KIND_CASE(bool, FTMR_UNSIGNED) FTMR_KIND_CASE(char, FTMR_UNSIGNED) \
+        FTMR_KIND_CASE(signed char, FTMR_SIGNED) FTMR_KIND_CASE(unsigned char, FTMR_UNSIGNED) \
+        FTMR_KIND_CASE(short, FTMR_SIGNED) FTMR_KIND_CASE(unsigned short, FTMR_UNSIGNED) \
+        FTMR_KIND_CASE(int, FTMR_SIGNED) FTMR_KIND_CASE(unsigned, FTMR_UNSIGNED) \
+        FTMR_KIND_CASE(long, FTMR_SIGNED) FTMR_KIND_CASE(unsigned long, FTMR_UNSIGNED) \
+        FTMR_KIND_CASE(long long, FTMR_SIGNED) FTMR_KIND_CASE(unsigned long long, FTMR_UNSIGNED) \
+        FTMR_KIND_CASE(float, FTMR_REAL) FTMR_KIND_CASE(double, FTMR_REAL) \
+        ftmr_str : FTMR_STRING, default : 0))
+/* clang-format on */
+#endif
+
+FTMR_HOT ftmr_str ftmr_string_field(const void *field)
+{
+    ftmr_str text;
+    memcpy(&text, field, sizeof text);
+    return text;
+}
+
+FTMR_HOT size_t ftmr_field_room(const void *field, size_t size, int kind)
+{
+    return kind == FTMR_STRING ? ftmr_item_room(FTMR_VARIABLE, ftmr_string_field(field)) : size;
+}
+
+FTMR_HOT char *ftmr_write_field(char *at, const void *field, size_t size, int kind)
+{
+    if (kind == FTMR_STRING)
+        return ftmr_write_item(at, FTMR_VARIABLE, ftmr_string_field(field));
+    return (char *)memcpy(at, field, size) + size;
+}
+
+/* The bytes of a struct that varies in size may have come from a file, so they are not trusted. */
+FTMR_HOT void ftmr_read_field(ftmr_str *bytes, void *field, size_t size, int kind, bool varies)
+{
+    if (kind == FTMR_STRING) {
+        bool is_short = bytes->size && (unsigned char)*bytes->data < ftmr_min(bytes->size, 128);
+        ftmr_str text = FTMR_LIKELY(is_short) ? ftmr_take(bytes, (size_t)*ftmr_take(bytes, 1).data)
+                                              : ftmr_unpack_bytes(bytes);
+        memcpy(field, &text, ftmr_min(size, sizeof text));
+    } else if (!varies || FTMR_LIKELY(size <= bytes->size)) {
+        memcpy(field, ftmr_take(bytes, size).data, size);
+    }
+}
+
+/* A number whose order is that of the field's first number, or of its string's first bytes. */
+FTMR_HOT uint64_t ftmr_field_prefix(const void *field, int kind)
+{
+    const uint64_t sign = UINT64_C(1) << 63;
+    uint64_t bits = 0;
+    if (kind == FTMR_STRING)
+        return ftmr_prefix_of_bytes(ftmr_string_field(field));
+    memcpy(&bits, field, (size_t)kind % 16);
+    bits <<= (64 - 8 * (kind % 16)) % 64;
+    if (kind / 16 == FTMR_REAL / 16 && bits & sign)
+        return ~bits;
+    return kind / 16 == FTMR_UNSIGNED / 16 ? bits : bits ^ sign;
+}
+
+FTMR_HOT int ftmr_compare_field(const void *a, const void *b, size_t size, int kind)
+{
+    if (kind == FTMR_STRING)
+        return ftmr_str_compare(ftmr_string_field(a), ftmr_string_field(b));
+    for (size_t at = 0; at < size; at += ftmr_max((size_t)kind % 16, 1)) {
+        uint64_t first = ftmr_field_prefix((const char *)a + at, kind);
+        uint64_t second = ftmr_field_prefix((const char *)b + at, kind);
+        if (first != second)
+            return first < second ? -1 : 1;
+    }
+    return 0;
+}
+
+/* ---- What every type gets */
+
+#define FTMR_ENCODE_HEAD(type) \
+    FTMR_HOT ftmr_str ftmr_encode_##type(const type *item, char *room, ftmr_encoder *encoder)
+
+/* For a type that is ordered as the bytes that encode it. */
+#define FTMR_BYTEWISE(type, size, layout) \
+    enum { ftmr_size_of_##type = (size), ftmr_bytewise_##type = 1 }; \
+    FTMR_FN uint64_t ftmr_layout_of_##type(void) { return ftmr_fingerprint_text(0, layout); } \
+    FTMR_HOT uint64_t ftmr_prefix_of_##type(ftmr_str bytes) { return ftmr_prefix_of_bytes(bytes); } \
+    FTMR_HOT int ftmr_order_of_##type(ftmr_str a, ftmr_str b) { return ftmr_str_compare(a, b); }
+
+/* `access` is what follows an object to name one field, such as `.x`, or nothing. */
+#define FTMR_KIND_AT(type, access) FTMR_KIND(((type *)0)[0] access)
+#define FTMR_SIZE_AT(type, access) sizeof(((type *)0)[0] access)
+#define FTMR_FIELD_OF(type, object, access) &(object)access, FTMR_SIZE_AT(type, access), FTMR_KIND_AT(type, access)
+#define FTMR_DO_CHECK(type, access) \
+    FTMR_STATIC_ASSERT(FTMR_KIND_AT(type, access) != 0, \
+                       "ftmr needs " #type #access " to be a number, an array of numbers or an " \
+                       "ftmr_str; name the fields of an inner struct one by one, as in inner.x");
+#define FTMR_DO_VARY(type, access) || FTMR_KIND_AT(type, access) == FTMR_STRING
+#define FTMR_DO_SIZE(type, access) +FTMR_SIZE_AT(type, access)
+#define FTMR_DO_ROOM(type, access) +ftmr_field_room(FTMR_FIELD_OF(type, *item, access))
+#define FTMR_DO_WRITE(type, access) at = ftmr_write_field(at, FTMR_FIELD_OF(type, *item, access));
+#define FTMR_DO_READ(type, access) ftmr_read_field(&bytes, FTMR_FIELD_OF(type, item, access), ftmr_size_of_##type < 0);
+#define FTMR_DO_LAYOUT(type, access) , FTMR_SIZE_AT(type, access), (uint64_t)FTMR_KIND_AT(type, access)
+#define FTMR_DO_PREFIX(type, access) ftmr_field_prefix(&(item)access, FTMR_KIND_AT(type, access)),
+#define FTMR_DO_COMPARE(type, access) order = order ? order : ftmr_compare_field(&(first)access, FTMR_FIELD_OF(type, second, access));
+
+#define FTMR_FIELDS(type, ...) \
+    FTMR_MAP(FTMR_DO_CHECK, type, __VA_ARGS__) \
+    enum { \
+        ftmr_size_of_##type = (0 FTMR_MAP(FTMR_DO_VARY, type, __VA_ARGS__)) ? -1 : (int)(0 FTMR_MAP(FTMR_DO_SIZE, type, __VA_ARGS__)), \
+        ftmr_bytewise_##type = 0 \
+    }; \
+    FTMR_ENCODE_HEAD(type) \
+    { \
+        if (ftmr_size_of_##type < 0) \
+            room = FTMR_LIST_RESERVE(encoder->status, encoder->bytes, 0 FTMR_MAP(FTMR_DO_ROOM, type, __VA_ARGS__)); \
+        char *at = room; \
+        FTMR_MAP(FTMR_DO_WRITE, type, __VA_ARGS__) \
+        return ftmr_str_of(room, (size_t)(at - room)); \
+    } \
+    FTMR_HOT type ftmr_decode_##type(ftmr_str bytes) \
+    { \
+        type item; \
+        memset((void *)&item, 0, sizeof item); \
+        FTMR_MAP(FTMR_DO_READ, type, __VA_ARGS__) \
+        return item; \
+    } \
+    FTMR_FN uint64_t ftmr_layout_of_##type(void) \
+    { \
+        const uint64_t fields[] = {0 FTMR_MAP(FTMR_DO_LAYOUT, type, __VA_ARGS__)}; \
+        return ftmr_fingerprint(0, fields, sizeof fields); \
+    } \
+    FTMR_HOT uint64_t ftmr_prefix_of_##type(ftmr_str bytes) \
+    { \
+        type item = ftmr_decode_##type(bytes); \
+        const uint64_t prefixes[] = {FTMR_MAP(FTMR_DO_PREFIX, type, __VA_ARGS__)}; \
+        return prefixes[0]; \
+    } \
+    FTMR_HOT int ftmr_order_of_##type(ftmr_str a, ftmr_str b) \
+    { \
+        type first = ftmr_decode_##type(a), second = ftmr_decode_##type(b); \
+        int order = 0; \
+        FTMR_MAP(FTMR_DO_COMPARE, type, __VA_ARGS__) \
+        return order; \
+    } \
+    FTMR_END_OF_GENERATOR
+
+/* ---- Generators */
+
+/* A typedef of a number. */
+#define FTMR_NUMBER(type) FTMR_FIELDS(type, )
+
+/* A struct, by up to 16 of its fields. It is ordered by them in turn; others come back as zero. */
+#define FTMR_DO_DOT(type, field) , .field
+#define FTMR_STRUCT(type, ...) FTMR_APPLY(FTMR_FIELDS, type FTMR_MAP(FTMR_DO_DOT, type, __VA_ARGS__))
+
+FTMR_FN void ftmr_encode_bytes(ftmr_encoder *encoder, const void *data, size_t size)
+{
+    ftmr_bytes_add(encoder->status, &encoder->bytes, data, size);
+}
+
+/* Any type, by functions of the user's: void encode(ftmr_encoder *, type), type decode(ftmr_str). */
+#define FTMR_SERIALISED(type, encode, decode) \
+    FTMR_EXPECT(ftmr_encoder_of_##type, void, encode, ftmr_encoder *, type); \
+    FTMR_EXPECT(ftmr_decoder_of_##type, type, decode, ftmr_str); \
+    FTMR_BYTEWISE(type, -1, #type) \
+    FTMR_ENCODE_HEAD(type) \
+    { \
+        (void)room; \
+        encoder->bytes.count = 0; \
+        FTMR_AS(ftmr_encoder_of_##type, encode)(encoder, *item); \
+        return ftmr_view(&encoder->bytes); \
+    } \
+    FTMR_HOT type ftmr_decode_##type(ftmr_str bytes) { return FTMR_AS(ftmr_decoder_of_##type, decode)(bytes); } \
+    FTMR_END_OF_GENERATOR
+
+/* Declares `name` as any number of numbers. Stored ones are not aligned, hence name_at. */
+#define FTMR_ARRAY(name, element) \
+    typedef struct { \
+        const void *data; \
+        size_t count; \
+    } name; \
+    FTMR_DO_CHECK(element, ) \
+    FTMR_HOT name name##_of(const element *data, size_t count) \
+    { \
+        name array = {data, count}; \
+        return array; \
+    } \
+    FTMR_HOT element name##_at(name array, size_t index) \
+    { \
+        element number; \
+        memcpy(&number, (const char *)array.data + index * sizeof number, sizeof number); \
+        return number; \
+    } \
+    FTMR_BYTEWISE(name, -1, "array of " #element) \
+    FTMR_ENCODE_HEAD(name) \
+    { \
+        (void)room, (void)encoder; \
+        return ftmr_str_of(item->data, item->count * sizeof(element)); \
+    } \
+    FTMR_HOT name ftmr_decode_##name(ftmr_str bytes) \
+    { \
+        name array = {bytes.data, bytes.size / sizeof(element)}; \
+        return array; \
+    } \
+    FTMR_END_OF_GENERATOR
+
+/* ---- Types that are ready to use */
+
+FTMR_BYTEWISE(ftmr_str, -1, "string")
+FTMR_ENCODE_HEAD(ftmr_str)
+{
+    (void)room, (void)encoder;
+    return *item;
+}
+FTMR_HOT ftmr_str ftmr_decode_ftmr_str(ftmr_str bytes) { return bytes; }
+
+/* For records that are only a key. It takes no room. */
+typedef struct {
+    char unused;
+} ftmr_none;
+static const ftmr_none FTMR_NONE = {0};
+
+FTMR_BYTEWISE(ftmr_none, 0, "none")
+FTMR_ENCODE_HEAD(ftmr_none)
+{
+    (void)item, (void)encoder;
+    return ftmr_str_of(room, 0);
+}
+FTMR_HOT ftmr_none ftmr_decode_ftmr_none(ftmr_str bytes)
+{
+    (void)bytes;
+    return FTMR_NONE;
+}
+
+FTMR_NUMBER(int8_t);
+FTMR_NUMBER(int16_t);
+FTMR_NUMBER(int32_t);
+FTMR_NUMBER(int64_t);
+FTMR_NUMBER(uint8_t);
+FTMR_NUMBER(uint16_t);
+FTMR_NUMBER(uint32_t);
+FTMR_NUMBER(uint64_t);
+FTMR_NUMBER(bool);
+FTMR_NUMBER(char);
+FTMR_NUMBER(int);
+FTMR_NUMBER(unsigned);
+FTMR_NUMBER(long);
+FTMR_NUMBER(size_t);
+FTMR_NUMBER(float);
+FTMR_NUMBER(double);
+
+#endif

@@ -1,0 +1,188 @@
+/* Whole reads and writes, and paths. Failures leave their reason in errno. */
+#ifndef FTMR_BASE_FILE_H
+#define FTMR_BASE_FILE_H
+
+#include "memory.h"
+#include "str.h"
+
+typedef struct {
+    char text[FTMR_PATH_BYTES];
+} ftmr_path;
+
+/* A path that is too long comes back as one that every system call refuses for that reason. */
+FTMR_OUTLINE FTMR_PRINTF(1) ftmr_path ftmr_path_of(const char *format, ...)
+{
+    ftmr_path path;
+    va_list arguments;
+    va_start(arguments, format);
+    int size = vsnprintf(path.text, sizeof path.text, format, arguments);
+    va_end(arguments);
+    if (size >= (int)sizeof path.text)
+        memset(path.text, '.', sizeof path.text - 1);
+    return path;
+}
+
+FTMR_FN const char *ftmr_base_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+FTMR_FN ftmr_path ftmr_parent_of(const char *path)
+{
+    size_t size = (size_t)(ftmr_base_name(path) - path);
+    return size ? ftmr_path_of("%.*s", (int)(size - (size > 1)), path) : ftmr_path_of(".");
+}
+
+FTMR_FN int ftmr_open_file(const char *path, int flags, mode_t mode)
+{
+    int file;
+    do
+        file = open(path, flags | FTMR_O_CLOEXEC, mode);
+    while (file < 0 && errno == EINTR);
+    return file;
+}
+
+/* Returns how many bytes it read, fewer than `size` only at the end of the file, or -1. */
+FTMR_FN ssize_t ftmr_read_at(int file, void *data, size_t size, uint64_t offset)
+{
+    size_t done = 0;
+    while (done < size) {
+        ssize_t step = pread(file, (char *)data + done, size - done, (off_t)(offset + done));
+        if (step == 0)
+            break;
+        if (step < 0 && errno != EINTR)
+            return -1;
+        done += step > 0 ? (size_t)step : 0;
+    }
+    return (ssize_t)done;
+}
+
+FTMR_FN bool ftmr_read_exactly(int file, void *data, size_t size, uint64_t offset)
+{
+    errno = EIO; /* Stands if the file is too short. */
+    return ftmr_read_at(file, data, size, offset) == (ssize_t)size;
+}
+
+FTMR_FN bool ftmr_write_at(int file, const void *data, size_t size, uint64_t offset)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t step = pwrite(file, (const char *)data + done, size - done, (off_t)(offset + done));
+        if (step < 0 && errno != EINTR)
+            return false;
+        done += step > 0 ? (size_t)step : 0;
+    }
+    return true;
+}
+
+/* Closes a file, and makes it durable first if all has gone well `so_far`. */
+FTMR_FN bool ftmr_sync_and_close(int file, bool so_far)
+{
+    if (file < 0)
+        return false;
+    int result = so_far ? 0 : -1;
+    while (so_far && (result = fsync(file)) != 0 && errno == EINTR)
+        continue;
+    bool synced = result == 0 || (so_far && errno == EINVAL); /* Some file systems cannot sync. */
+    int reason = errno;
+    if (close(file) != 0 && errno != EINTR && synced)
+        return false;
+    errno = reason;
+    return synced;
+}
+
+FTMR_FN bool ftmr_sync_directory(const char *path)
+{
+    return ftmr_sync_and_close(ftmr_open_file(path, O_RDONLY, 0), true);
+}
+
+FTMR_FN bool ftmr_write_file(const char *path, ftmr_str contents, mode_t mode)
+{
+    int file = ftmr_open_file(path, O_WRONLY | O_CREAT | O_TRUNC, mode);
+    return ftmr_sync_and_close(file,
+                               file >= 0 && ftmr_write_at(file, contents.data, contents.size, 0));
+}
+
+/* Replaces `contents` by those of a small file, followed by a NUL that is not counted. */
+FTMR_FN bool ftmr_read_file(ftmr_status *status, const char *path, ftmr_bytes *contents)
+{
+    int file = ftmr_open_file(path, O_RDONLY, 0);
+    ssize_t step = -1;
+    for (contents->count = 0; file >= 0; contents->count += (size_t)step) {
+        FTMR_LIST_RESERVE(status, *contents, contents->count + 4096);
+        contents->at[contents->count] = 0;
+        step = ftmr_read_at(file, contents->at + contents->count,
+                            contents->capacity - contents->count, contents->count);
+        if (step <= 0)
+            break;
+    }
+    if (file >= 0)
+        close(file);
+    return step == 0;
+}
+
+FTMR_FN bool ftmr_exists(const char *path)
+{
+    struct stat info;
+    return lstat(path, &info) == 0;
+}
+
+/* As `mkdir -p`. */
+FTMR_FN bool ftmr_make_directories(const char *path, mode_t mode)
+{
+    ftmr_path prefix = ftmr_path_of("%s/", path);
+    for (char *slash = prefix.text; (slash = strchr(slash + 1, '/')); *slash = '/') {
+        *slash = 0;
+        if (!ftmr_exists(prefix.text) && mkdir(prefix.text, mode) != 0 && errno != EEXIST)
+            return false;
+    }
+    return true;
+}
+
+typedef FTMR_LIST(char *) ftmr_names;
+
+FTMR_FN void ftmr_names_free(ftmr_names *names)
+{
+    FTMR_EACH (name, *names)
+        free(*name);
+    FTMR_LIST_FREE(*names);
+}
+
+FTMR_FN int ftmr_compare_names(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+/* The sorted names in a directory that start with `prefix`. */
+FTMR_FN bool ftmr_list_directory(ftmr_status *status, const char *path, const char *prefix,
+                                 ftmr_names *names)
+{
+    DIR *directory = opendir(path);
+    if (!directory)
+        return false;
+    for (struct dirent *entry; errno = 0, (entry = readdir(directory));)
+        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0 &&
+            !strncmp(entry->d_name, prefix, strlen(prefix)))
+            FTMR_PUSH(status, *names, ftmr_copy_text(status, entry->d_name));
+    int reason = errno;
+    closedir(directory);
+    if (names->count)
+        qsort(names->at, names->count, sizeof *names->at, ftmr_compare_names);
+    errno = reason;
+    return reason == 0;
+}
+
+/* Removes the files whose names start with `prefix`, then the directory if nothing else is in it. */
+FTMR_FN void ftmr_remove_files(ftmr_status *status, const char *directory, const char *prefix)
+{
+    ftmr_names names = FTMR_ZERO;
+    ftmr_list_directory(status, directory, prefix, &names);
+    FTMR_EACH (name, names) {
+        ftmr_path path = ftmr_path_of("%s/%s", directory, *name);
+        unlink(path.text);
+    }
+    ftmr_names_free(&names);
+    rmdir(directory);
+}
+
+#endif

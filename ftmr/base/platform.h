@@ -1,0 +1,118 @@
+/* System headers, compiler attributes, and the POSIX names that `-std=c11` hides. */
+#ifndef FTMR_BASE_PLATFORM_H
+#define FTMR_BASE_PLATFORM_H
+
+#include <assert.h>
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <float.h>
+#include <inttypes.h>
+#include <locale.h>
+#include <math.h>
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <time.h>
+#include <unistd.h>
+
+#if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__ || __SIZEOF_POINTER__ != 8
+#error "ftmr needs a little-endian 64-bit processor"
+#endif
+
+#if defined(__SSE2__) && !defined(FTMR_PORTABLE)
+#define FTMR_SSE2 1
+#include <emmintrin.h>
+#endif
+
+/* FTMR_HOT functions take a constant shape or callback, which inlining folds away. */
+#define FTMR_HOT static inline __attribute__((always_inline, unused))
+#define FTMR_OUTLINE static __attribute__((noinline, unused))
+#define FTMR_FN static inline __attribute__((unused))
+#define FTMR_PRINTF(text) __attribute__((format(printf, text, (text) + 1)))
+#define FTMR_LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define FTMR_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
+/* An initialiser that zeroes any struct, without a warning in either language. */
+#ifdef __cplusplus
+#define FTMR_ZERO {}
+#else
+#define FTMR_ZERO {0}
+#endif
+
+#define FTMR_KIB ((size_t)1 << 10)
+#define FTMR_MIB ((size_t)1 << 20)
+#define FTMR_GIB ((size_t)1 << 30)
+
+__extension__ typedef unsigned __int128 ftmr_u128;
+
+/* A header cannot set _POSIX_C_SOURCE: it may come after <stdio.h>, and would hide M_PI if first.
+ * So declare what strict C leaves out. */
+#if defined(__GLIBC__) && !defined(__USE_MISC)
+#include <linux/mman.h>
+ssize_t pread(int, void *, size_t, off_t);
+ssize_t pwrite(int, const void *, size_t, off_t);
+int madvise(void *, size_t, int);
+int lstat(const char *, struct stat *);
+int mkstemp(char *);
+char *realpath(const char *, char *);
+int nanosleep(const struct timespec *, struct timespec *);
+int clock_gettime(__clockid_t, struct timespec *);
+int getentropy(void *, size_t);
+int posix_fadvise(int, off_t, off_t, int);
+#endif
+
+#ifdef O_CLOEXEC
+#define FTMR_O_CLOEXEC O_CLOEXEC
+#define FTMR_MTIME_NANOSECONDS(info) ((info)->st_mtim.tv_nsec)
+#else
+#define FTMR_O_CLOEXEC __O_CLOEXEC
+#define FTMR_MTIME_NANOSECONDS(info) ((info)->st_mtimensec)
+#endif
+
+enum { FTMR_CLOCK_MONOTONIC = 1, FTMR_ADVISE_WILL_NEED = 3, FTMR_ADVISE_DONT_NEED = 4 };
+enum { FTMR_PATH_BYTES = 4096 };
+
+FTMR_HOT size_t ftmr_min(size_t a, size_t b) { return a < b ? a : b; }
+FTMR_HOT size_t ftmr_max(size_t a, size_t b) { return a > b ? a : b; }
+FTMR_HOT size_t ftmr_clamp(size_t value, size_t least, size_t most)
+{
+    return ftmr_max(least, ftmr_min(value, most));
+}
+FTMR_HOT size_t ftmr_round_up(size_t value, size_t unit) { return (value + unit - 1) / unit * unit; }
+
+/* The least n with 2^n >= value. */
+FTMR_HOT unsigned ftmr_log2_up(size_t value)
+{
+    return value <= 1 ? 0 : 64 - (unsigned)__builtin_clzll(value - 1);
+}
+
+/* Not MPI_Wtime, which the background thread may not call. */
+FTMR_FN double ftmr_seconds(void)
+{
+    struct timespec now;
+    clock_gettime(FTMR_CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
+
+FTMR_FN void ftmr_sleep(double seconds)
+{
+    struct timespec span;
+    span.tv_sec = (time_t)seconds;
+    span.tv_nsec = (long)((seconds - (double)span.tv_sec) * 1e9);
+    nanosleep(&span, NULL);
+}
+
+#endif

@@ -1,0 +1,161 @@
+/* A buddy allocator over huge pages, for the blocks that hold records.
+ *
+ * It keeps what is freed, since fresh pages are dear, and can shrink a block where it lies, so a
+ * page that was only partly filled needs no copy. */
+#ifndef FTMR_BASE_POOL_H
+#define FTMR_BASE_POOL_H
+
+#include "memory.h"
+
+enum {
+    FTMR_LEAST_ORDER = 7, /* A block of order n has 2^n bytes. */
+    FTMR_PAGE_ORDER = 18,
+    FTMR_SLAB_UNITS = FTMR_HUGE_PAGE_BYTES >> FTMR_LEAST_ORDER
+};
+#define FTMR_PAGE_BYTES ((size_t)1 << FTMR_PAGE_ORDER)
+
+typedef struct ftmr_slab {
+    struct ftmr_slab *next;
+    char *pages;
+    uint8_t free_order[FTMR_SLAB_UNITS]; /* At the first unit of each free block; 0 elsewhere. */
+} ftmr_slab;
+
+/* Lies at the start of a free block. */
+typedef struct ftmr_hole {
+    struct ftmr_hole *next, **link;
+    ftmr_slab *slab;
+} ftmr_hole;
+
+typedef struct {
+    char *data;
+    size_t capacity;
+    ftmr_slab *slab; /* NULL for a block larger than a page, which is mapped alone. */
+} ftmr_block;
+
+typedef struct {
+    ftmr_hole *holes[FTMR_PAGE_ORDER + 1];
+    ftmr_slab *slabs;
+    size_t used_bytes;
+} ftmr_pool;
+
+FTMR_FN uint8_t *ftmr_slab_mark(ftmr_slab *slab, const char *block)
+{
+    return &slab->free_order[(size_t)(block - slab->pages) >> FTMR_LEAST_ORDER];
+}
+
+FTMR_FN void ftmr_pool_add_hole(ftmr_pool *pool, ftmr_slab *slab, char *block, unsigned order)
+{
+    ftmr_hole *hole = (ftmr_hole *)(void *)block;
+    hole->slab = slab;
+    hole->next = pool->holes[order];
+    hole->link = &pool->holes[order];
+    if (hole->next)
+        hole->next->link = &hole->next;
+    pool->holes[order] = hole;
+    *ftmr_slab_mark(slab, block) = (uint8_t)order;
+}
+
+FTMR_FN void ftmr_pool_remove_hole(ftmr_hole *hole)
+{
+    *hole->link = hole->next;
+    if (hole->next)
+        hole->next->link = hole->link;
+    *ftmr_slab_mark(hole->slab, (char *)hole) = 0;
+}
+
+FTMR_OUTLINE void ftmr_pool_add_slab(ftmr_status *status, ftmr_pool *pool)
+{
+    ftmr_slab *slab = FTMR_NEW(status, ftmr_slab, 1);
+    slab->pages = ftmr_map_pages(FTMR_HUGE_PAGE_BYTES);
+    if (!slab->pages) {
+        ftmr_out_of_memory(status, FTMR_HUGE_PAGE_BYTES);
+        slab->pages = ftmr_map_pages(FTMR_HUGE_PAGE_BYTES);
+    }
+    if (!slab->pages)
+        ftmr_die("out of memory");
+    slab->next = pool->slabs;
+    pool->slabs = slab;
+    for (size_t end = FTMR_HUGE_PAGE_BYTES; end; end -= FTMR_PAGE_BYTES)
+        ftmr_pool_add_hole(pool, slab, slab->pages + end - FTMR_PAGE_BYTES, FTMR_PAGE_ORDER);
+}
+
+/* Gives back the upper halves of a block while `bytes` still fit. */
+FTMR_FN void ftmr_pool_shrink(ftmr_pool *pool, ftmr_block *block, size_t bytes)
+{
+    while (block->slab && block->capacity / 2 >= ftmr_max(bytes, (size_t)1 << FTMR_LEAST_ORDER)) {
+        block->capacity /= 2;
+        pool->used_bytes -= block->capacity;
+        ftmr_pool_add_hole(pool, block->slab, block->data + block->capacity,
+                           ftmr_log2_up(block->capacity));
+    }
+}
+
+/* Can fail only for more than a page. */
+FTMR_OUTLINE bool ftmr_pool_take(ftmr_status *status, ftmr_pool *pool, ftmr_block *block,
+                                 size_t bytes)
+{
+    if (bytes > FTMR_PAGE_BYTES) {
+        block->slab = NULL;
+        block->capacity = ftmr_round_up(bytes, FTMR_PAGE_BYTES / 4);
+        block->data = ftmr_map_pages(block->capacity);
+        if (!block->data)
+            return ftmr_out_of_memory(status, bytes);
+        pool->used_bytes += block->capacity;
+        return true;
+    }
+    unsigned order = (unsigned)ftmr_max(ftmr_log2_up(bytes), FTMR_LEAST_ORDER);
+    while (order < FTMR_PAGE_ORDER && !pool->holes[order])
+        order++;
+    if (!pool->holes[order])
+        ftmr_pool_add_slab(status, pool);
+    ftmr_hole *hole = pool->holes[order];
+    ftmr_pool_remove_hole(hole);
+    block->slab = hole->slab;
+    block->data = (char *)hole;
+    block->capacity = (size_t)1 << order;
+    pool->used_bytes += block->capacity;
+    ftmr_pool_shrink(pool, block, bytes);
+    return true;
+}
+
+FTMR_OUTLINE void ftmr_pool_give(ftmr_pool *pool, ftmr_block *block)
+{
+    ftmr_slab *slab = block->slab;
+    pool->used_bytes -= block->capacity;
+    if (slab) {
+        size_t offset = (size_t)(block->data - slab->pages);
+        unsigned order = ftmr_log2_up(block->capacity);
+        for (; order < FTMR_PAGE_ORDER; order++) {
+            char *buddy = slab->pages + (offset ^ (size_t)1 << order);
+            if (*ftmr_slab_mark(slab, buddy) != order)
+                break;
+            ftmr_pool_remove_hole((ftmr_hole *)(void *)buddy);
+            offset &= ~((size_t)1 << order);
+        }
+        ftmr_pool_add_hole(pool, slab, slab->pages + offset, order);
+    } else {
+        munmap(block->data, block->capacity);
+    }
+    block->data = NULL;
+}
+
+/* Leaves mapped the slab of a block that MPI may still write to. */
+FTMR_FN void ftmr_pool_abandon(ftmr_pool *pool, const ftmr_block *block)
+{
+    for (ftmr_slab **link = &pool->slabs; *link; link = &(*link)->next)
+        if (*link == block->slab) {
+            *link = block->slab->next;
+            return;
+        }
+}
+
+FTMR_FN void ftmr_pool_free(ftmr_pool *pool)
+{
+    for (ftmr_slab *slab; (slab = pool->slabs);) {
+        pool->slabs = slab->next;
+        munmap(slab->pages, FTMR_HUGE_PAGE_BYTES);
+        free(slab);
+    }
+}
+
+#endif

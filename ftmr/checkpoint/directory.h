@@ -1,0 +1,164 @@
+/* A job's checkpoint directory: claiming it, deciding whether to trust it, and clearing it away.
+ *
+ *     DIRECTORY/PROGRAM-IDENTITY/lock
+ *                               /attempt-LAUNCH/journal, data-*, task-*
+ *
+ * Each launch renames the attempt directory, so ranks left over from another cannot write there. */
+#ifndef FTMR_CHECKPOINT_DIRECTORY_H
+#define FTMR_CHECKPOINT_DIRECTORY_H
+
+#include "../io/publish.h"
+#include "save.h"
+
+#define FTMR_DEFAULT_CHECKPOINT_DIR ".ftmr"
+
+FTMR_FN ftmr_path ftmr_attempt_directory(const ftmr_job *job)
+{
+    return ftmr_path_of("%s/attempt-%016" PRIx64, job->checkpoints.job_directory.text, job->launch);
+}
+
+FTMR_FN void ftmr_empty_attempt(ftmr_status *status, const char *directory)
+{
+    const char *kinds[] = {"journal", "data-", "task-", "partial-"};
+    for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++)
+        ftmr_remove_files(status, directory, kinds[i]);
+}
+
+/* The lock goes with the processes that hold it. Those of a job that was just killed may linger. */
+FTMR_FN bool ftmr_lock_job(ftmr_job *job)
+{
+    ftmr_checkpoints *checkpoints = &job->checkpoints;
+    ftmr_path path = ftmr_path_of("%s/lock", checkpoints->job_directory.text);
+    for (int tries = 0; tries < 20; tries++) {
+        /* Another job may remove the parent, once that is empty, between these two steps. */
+        int lock = ftmr_make_directories(checkpoints->job_directory.text, 0700)
+                       ? ftmr_open_file(path.text, O_RDWR | O_CREAT, 0600)
+                       : -1;
+        if (lock < 0 && errno != ENOENT)
+            return false;
+        if (lock >= 0 && (flock(lock, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)) {
+            flock(checkpoints->lock = lock, LOCK_SH);
+            return true;
+        }
+        if (lock >= 0) {
+            close(lock);
+            ftmr_sleep(0.1);
+            errno = EWOULDBLOCK;
+        }
+    }
+    return errno == EWOULDBLOCK &&
+           FTMR_ERROR(&job->status, "this job is already running: another copy holds %s", path.text);
+}
+
+/* What differs between a checkpoint and this job, or NULL. */
+FTMR_FN const char *ftmr_what_changed(const ftmr_job *job, const ftmr_head_of_journal *saved)
+{
+    ftmr_head_of_journal now = ftmr_journal_head(job);
+    if (now.partitions_setting != saved->partitions_setting &&
+        now.partitions_setting != saved->partitions && now.partitions_setting)
+        return "FTMR_PARTITIONS has changed; restore it, or ";
+    if (now.split_setting != saved->split_setting)
+        return "FTMR_SPLIT_SIZE has changed; restore it, or ";
+    if (now.seed != saved->seed)
+        return "FTMR_SEED has changed; restore it, or ";
+    if (now.votes != saved->votes)
+        return "FTMR_QUORUM has changed; restore it, or ";
+    if (now.partitions_setting != saved->partitions_setting && !now.partitions_setting)
+        return "FTMR_PARTITIONS was set and is not now; restore it, or ";
+    if (now.program != saved->program && job->settings.resume != FTMR_RESUME_FORCE)
+        return "the program has changed; set FTMR_RESUME=force if it computes the same, or ";
+    return NULL;
+}
+
+/* Reads the journal of an earlier attempt, unless it is to be discarded or cannot be used. */
+FTMR_FN void ftmr_consider_attempt(ftmr_job *job, const char *directory, ftmr_bytes *journal)
+{
+    ftmr_journal_state state = job->settings.resume == FTMR_RESUME_DISCARD
+                                   ? FTMR_NO_JOURNAL
+                                   : ftmr_read_journal(&job->store, directory, journal);
+    const char *change = state == FTMR_JOURNAL_NEWER ? "a newer ftmr made it; use that, or " : NULL;
+    if (state == FTMR_JOURNAL_READ) {
+        ftmr_journal_parts parts = ftmr_split_journal(ftmr_view(journal));
+        change = ftmr_what_changed(job, &parts.head);
+    }
+    if (change)
+        ftmr_end_with(&job->status, FTMR_FAILED,
+                      "cannot resume from the checkpoint in %s: %s" FTMR_HOW_TO_DISCARD,
+                      job->checkpoints.job_directory.text, change);
+    if (state == FTMR_JOURNAL_DAMAGED)
+        ftmr_say("checkpoint file %s/journal is damaged; the job starts again", directory);
+    if (!job->status.code && state != FTMR_JOURNAL_READ)
+        ftmr_empty_attempt(&job->status, directory);
+}
+
+/* The leader's part of opening a job. Returns whether checkpoints can be written. */
+FTMR_OUTLINE bool ftmr_claim_directory(ftmr_job *job, ftmr_bytes *journal)
+{
+    const char *directory = job->checkpoints.job_directory.text;
+    ftmr_path attempt = ftmr_attempt_directory(job);
+    ftmr_names names = FTMR_ZERO;
+    bool usable = ftmr_lock_job(job) && ftmr_list_directory(&job->status, directory, "attempt-", &names);
+    for (size_t i = 0; usable && i < names.count && !journal->count && !job->status.code; i++) {
+        ftmr_path earlier = ftmr_path_of("%s/%s", directory, names.at[i]);
+        ftmr_consider_attempt(job, earlier.text, journal);
+        if (journal->count && !job->status.code && (usable = rename(earlier.text, attempt.text) == 0))
+            ftmr_remove_files(&job->status, attempt.text, "partial-");
+    }
+    usable = usable && !job->status.code && ftmr_make_directories(attempt.text, 0700);
+    int reason = errno;
+    ftmr_names_free(&names);
+    if (usable || job->status.code)
+        return usable;
+    if (job->settings.checkpoint_dir.text[0])
+        return FTMR_ERROR(&job->status, "cannot use FTMR_CHECKPOINT_DIR=%s: %s",
+                          job->settings.checkpoint_dir.text, strerror(reason));
+    if (!job->settings.checkpoints_off)
+        ftmr_say("cannot create %s: %s; no checkpoints will be written unless FTMR_CHECKPOINT_DIR "
+                 "is set",
+                 directory, strerror(reason));
+    return false;
+}
+
+/* Every rank's part, once the leader has made the directory. */
+FTMR_OUTLINE void ftmr_join_directory(ftmr_job *job, const char *local_directory)
+{
+    ftmr_checkpoints *checkpoints = &job->checkpoints;
+    ftmr_path lock = ftmr_path_of("%s/lock", checkpoints->job_directory.text);
+    struct stat shared, local;
+    checkpoints->copier.directory = ftmr_attempt_directory(job);
+    if (stat(checkpoints->copier.directory.text, &shared) != 0) {
+        ftmr_end_with(&job->status, FTMR_FAILED,
+                      "rank %d on %s cannot see %s: %s; set FTMR_CHECKPOINT_DIR to a directory that "
+                      "all nodes share",
+                      job->wire.rank, job->peers[job->wire.rank].host,
+                      checkpoints->job_directory.text, strerror(errno));
+        return;
+    }
+    if (checkpoints->lock < 0)
+        checkpoints->lock = ftmr_hold(lock.text);
+    if (stat(local_directory, &local) == 0 && local.st_dev != shared.st_dev)
+        checkpoints->copier.local_directory = ftmr_path_of("%s", local_directory);
+}
+
+/* Keeps a checkpoint if `keep` and there is one, and removes all else that ftmr has made. */
+FTMR_OUTLINE void ftmr_clear_directory(ftmr_job *job, bool keep)
+{
+    const ftmr_checkpoints *checkpoints = &job->checkpoints;
+    const char *directory = checkpoints->job_directory.text;
+    ftmr_path attempt = ftmr_attempt_directory(job), parent = ftmr_parent_of(directory);
+    ftmr_path journal = ftmr_path_of("%s/journal", attempt.text);
+    ftmr_names attempts = FTMR_ZERO;
+    if (!*directory || (FTMR_WRITES_CHECKPOINTS && checkpoints->lock < 0))
+        return; /* It may be another copy's. */
+    if (!keep || !ftmr_exists(journal.text))
+        ftmr_empty_attempt(&job->status, attempt.text);
+    ftmr_remove_files(&job->status, directory, "crash-");
+    ftmr_list_directory(&job->status, directory, "attempt-", &attempts);
+    if (!attempts.count)
+        ftmr_remove_files(&job->status, directory, "lock");
+    ftmr_names_free(&attempts);
+    if (!job->settings.checkpoint_dir.text[0])
+        rmdir(parent.text);
+}
+
+#endif

@@ -1,0 +1,135 @@
+/* The journal: what each stage was and what it gave. A restart runs `main` again, and stages that
+ * are in the journal return at once; their data is loaded only if a later stage needs it. */
+#ifndef FTMR_CHECKPOINT_JOURNAL_H
+#define FTMR_CHECKPOINT_JOURNAL_H
+
+#include "../engine/result.h"
+#include "head.h"
+
+/* A larger result, such as a gathered dataset, is computed again rather than stored. */
+#define FTMR_MOST_JOURNALED_BYTES (4 * FTMR_MIB)
+
+#define FTMR_HOW_TO_DISCARD "set FTMR_RESUME=discard to start again"
+
+/* Whether a restart may take the stage's result from the journal. */
+FTMR_FN bool ftmr_can_replay(const ftmr_stage *stage)
+{
+    return !stage->call.never_replays && stage->result.bytes.count <= FTMR_MOST_JOURNALED_BYTES;
+}
+
+FTMR_OUTLINE void ftmr_pack_stage(const ftmr_stage *stage, ftmr_bytes *journal)
+{
+    ftmr_status *status = &stage->job->status;
+    ftmr_bytes body = FTMR_ZERO;
+    bool replays = ftmr_can_replay(stage);
+    ftmr_pack_number(status, &body, replays && stage->finished);
+    ftmr_pack_bytes(status, &body, stage->known.at, replays ? stage->known.count : 0);
+    for (uint32_t task = 0; replays && task < stage->all_tasks; task++) {
+        if (!ftmr_bits_has(&stage->known, task))
+            continue;
+        ftmr_bytes_add(status, &body, &stage->digests[task], sizeof(ftmr_digest));
+        if (!stage->finished)
+            ftmr_pack_bytes(status, &body, stage->results[task].at, stage->results[task].count);
+    }
+    if (replays && stage->finished) {
+        ftmr_result_pack(status, &stage->result, &body);
+        for (unsigned side = 0; side < FTMR_SIDES && stage->outputs[side]; side++)
+            ftmr_pack_number(status, &body, stage->outputs[side]->records);
+    }
+    ftmr_pack_text(status, journal, stage->call.name);
+    ftmr_pack_number(status, journal, stage->signature);
+    ftmr_pack_bytes(status, journal, body.at, body.count);
+    free(body.at);
+}
+
+FTMR_FN void ftmr_journal_stage(const ftmr_stage *stage)
+{
+    if (stage->job->checkpoints.enabled)
+        ftmr_pack_stage(stage, &stage->job->checkpoints.journal);
+}
+
+FTMR_FN void ftmr_refuse_other_path(ftmr_job *job, const char *now)
+{
+    ftmr_str rest = job->checkpoints.to_replay;
+    const char *before = ftmr_unpack_text(&rest);
+    ftmr_end_with(&job->status, FTMR_FAILED,
+                  "the program took another path than when its checkpoint was made: it now calls "
+                  "%s, where it called %s%s; " FTMR_HOW_TO_DISCARD,
+                  now, before, strcmp(now, before) ? "" : " with other parameters or data");
+}
+
+/* Gives a new stage what the journal has of it, if the journal reaches that far. */
+FTMR_OUTLINE void ftmr_replay_stage(ftmr_stage *stage)
+{
+    ftmr_job *job = stage->job;
+    ftmr_str rest = job->checkpoints.to_replay;
+    if (!rest.size)
+        return;
+    ftmr_unpack_text(&rest);
+    if (ftmr_unpack_number(&rest) != stage->signature) {
+        ftmr_refuse_other_path(job, stage->call.name);
+        return;
+    }
+    ftmr_str body = ftmr_unpack_bytes(&rest);
+    job->checkpoints.to_replay = rest;
+    bool finished = ftmr_unpack_number(&body) != 0;
+    ftmr_bits known = FTMR_ZERO;
+    ftmr_str bits = ftmr_unpack_bytes(&body);
+    ftmr_bits_merge(&job->status, &known, bits.data, bits.size);
+    for (uint32_t task = 0; task < stage->all_tasks; task++) {
+        ftmr_digest digest;
+        if (!ftmr_bits_has(&known, task) || body.size < sizeof digest)
+            continue;
+        memcpy(&digest, ftmr_take(&body, sizeof digest).data, sizeof digest);
+        ftmr_learn(stage, task, digest, finished ? ftmr_cstr("") : ftmr_unpack_bytes(&body));
+        stage->attempted = true;
+    }
+    free(known.at);
+    if (!finished)
+        return;
+    ftmr_result_add(&job->status, &stage->result, &body);
+    for (unsigned side = 0; side < FTMR_SIDES && stage->outputs[side]; side++)
+        stage->outputs[side]->records = ftmr_unpack_number(&body);
+    ftmr_forget_task_results(stage);
+    stage->attempted = stage->finished = true;
+}
+
+FTMR_FN ftmr_head_of_journal ftmr_journal_head(const ftmr_job *job)
+{
+    ftmr_head_of_journal head = FTMR_ZERO;
+    head.program = job->checkpoints.program;
+    head.partitions_setting = job->settings.partitions;
+    head.split_setting = job->settings.split_bytes;
+    head.seed = job->settings.seed;
+    head.votes = ftmr_votes(job);
+    head.partitions = job->plan.partitions;
+    return head;
+}
+
+/* The whole journal as it stands, with the stage under way. NULL if memory has run out. */
+FTMR_OUTLINE ftmr_piece *ftmr_journal_piece(ftmr_job *job)
+{
+    const ftmr_checkpoints *checkpoints = &job->checkpoints;
+    const ftmr_stage *last = job->stages.at[job->stages.count - 1];
+    ftmr_head_of_journal head = ftmr_journal_head(job);
+    ftmr_bytes packed = FTMR_ZERO;
+    head.saved_at = (uint64_t)time(NULL);
+    head.tasks = last->tasks;
+    FTMR_EACH_BIT (task, &last->known)
+        head.tasks_done += task < last->tasks;
+    FTMR_EACH (stage, job->stages)
+        head.stages_done += (*stage)->finished && (*stage)->all_tasks;
+    ftmr_pack_bytes(&job->status, &packed, &head, sizeof head);
+    ftmr_pack_bytes(&job->status, &packed, job->command.at, job->command.count);
+    ftmr_pack_text(&job->status, &packed, last->call.name);
+    ftmr_bytes_add(&job->status, &packed, checkpoints->journal.at, checkpoints->journal.count);
+    if (!last->finished)
+        ftmr_pack_stage(last, &packed);
+    ftmr_bytes_add(&job->status, &packed, checkpoints->to_replay.data, checkpoints->to_replay.size);
+    ftmr_piece *piece =
+        ftmr_piece_of(&job->store, ftmr_frame_of(FTMR_FRAME_JOURNAL, 0, 0, 0), ftmr_view(&packed));
+    free(packed.at);
+    return piece;
+}
+
+#endif

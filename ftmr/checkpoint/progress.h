@@ -1,0 +1,136 @@
+/* Checkpoints in the middle of a long task. All its state is saved just as it is, the combiner's
+ * table too, so that when this happens has no effect on what the task gives. */
+#ifndef FTMR_CHECKPOINT_PROGRESS_H
+#define FTMR_CHECKPOINT_PROGRESS_H
+
+#include "save.h"
+
+FTMR_FN ftmr_path ftmr_progress_file_name(const ftmr_task *task)
+{
+    return ftmr_path_of("task-%" PRIu32 "-%" PRIu32, task->stage->id, task->index);
+}
+
+/* Under a quorum, replicas that went on from one saved state would not be independent. */
+FTMR_FN bool ftmr_keeps_progress(const ftmr_task *task)
+{
+    const ftmr_stage *stage = task->stage;
+    return task->job->checkpoints.enabled && !ftmr_votes(task->job) && task->index < stage->tasks &&
+           !stage->call.sample && ftmr_can_replay(stage);
+}
+
+FTMR_FN void ftmr_pack_emitter(ftmr_status *status, ftmr_emitter *emitter, ftmr_bytes *packed)
+{
+    const ftmr_table *table = &emitter->table;
+    if (emitter->shape->combine)
+        emitter->shape->drain(emitter, false);
+    bool in_use = emitter->combiner.limit != 0;
+    ftmr_pack_bytes(status, packed, &emitter->combiner, sizeof emitter->combiner);
+    ftmr_pack_number(status, packed, table->index.capacity ? 64 - table->index.shift : 0);
+    ftmr_pack_number(status, packed, table->slot_bytes);
+    ftmr_pack_number(status, packed, table->count);
+    ftmr_pack_number(status, packed, table->has_zero_key);
+    ftmr_pack_bytes(status, packed, table->index.slots,
+                    in_use ? (table->index.capacity + 1) * table->slot_bytes : 0);
+    ftmr_pack_bytes(status, packed, table->long_keys.data, in_use ? table->long_key_bytes : 0);
+    for (uint32_t partition = 0; partition < emitter->partitions; partition++) {
+        const ftmr_lane *lane = &emitter->lanes[partition];
+        const char *start = lane->at ? ftmr_payload(emitter->open.at[partition]) : NULL;
+        ftmr_pack_number(status, packed, start ? (size_t)(lane->end - start) : 0);
+        ftmr_pack_bytes(status, packed, start, start ? (size_t)(lane->at - start) : 0);
+    }
+}
+
+FTMR_FN void ftmr_unpack_emitter(ftmr_status *status, ftmr_emitter *emitter, ftmr_str *packed)
+{
+    ftmr_table *table = &emitter->table;
+    ftmr_unpack_into(packed, &emitter->combiner, sizeof emitter->combiner);
+    unsigned log2_capacity = (unsigned)ftmr_unpack_number(packed);
+    size_t slot_bytes = ftmr_unpack_number(packed), count = ftmr_unpack_number(packed);
+    bool has_zero_key = ftmr_unpack_number(packed) != 0;
+    ftmr_str slots = ftmr_unpack_bytes(packed);
+    ftmr_str long_keys = ftmr_unpack_bytes(packed);
+    if (log2_capacity && ftmr_table_start(table, slot_bytes, log2_capacity, FTMR_SALT_D) &&
+        ftmr_buffer_reserve(status, &table->long_keys, long_keys.size, 0)) {
+        memcpy(table->index.slots, slots.data, slots.size);
+        memcpy(table->long_keys.data, long_keys.data, long_keys.size);
+        table->count = count;
+        table->has_zero_key = has_zero_key;
+        table->long_key_bytes = long_keys.size;
+    }
+    for (uint32_t partition = 0; partition < emitter->partitions; partition++) {
+        size_t room = ftmr_unpack_number(packed);
+        ftmr_str held = ftmr_unpack_bytes(packed);
+        ftmr_lane *lane = &emitter->lanes[partition];
+        if (room && ftmr_lane_turn_page(emitter, partition, room))
+            lane->at = (char *)memcpy(lane->at, held.data, held.size) + held.size;
+    }
+}
+
+/* Between records, of which `done` have been seen. */
+FTMR_OUTLINE void ftmr_save_progress(ftmr_task *task, uint64_t done)
+{
+    ftmr_job *job = task->job;
+    ftmr_status *status = &job->status;
+    ftmr_bytes packed = FTMR_ZERO;
+    ftmr_pack_number(status, &packed, done);
+    ftmr_pack_number(status, &packed, task->random_state);
+    ftmr_result_pack(status, &task->result, &packed);
+    for (unsigned side = 0; side < FTMR_SIDES && task->stage->outputs[side]; side++)
+        ftmr_pack_emitter(status, &job->emitters[side], &packed);
+    if (status->code != FTMR_FAILED) {
+        ftmr_path name = ftmr_progress_file_name(task);
+        ftmr_batch *batch = FTMR_NEW(status, ftmr_batch, 1);
+        ftmr_errand *errand = ftmr_add_errand(job, batch, FTMR_WRITE_FILE, name.text);
+        for (unsigned side = 0; side < FTMR_SIDES; side++)
+            FTMR_EACH (piece, job->emitters[side].sealed)
+                ftmr_add_to_file(job, errand, ftmr_share(*piece));
+        ftmr_frame frame = ftmr_frame_of(FTMR_FRAME_PROGRESS, 0, task->index, 0);
+        frame.first = task->stage->signature;
+        ftmr_add_to_file(job, errand, ftmr_piece_of(&job->store, frame, ftmr_view(&packed)));
+        batch->is_news = task->has_progress_file = true;
+        ftmr_submit(job, batch);
+    }
+    free(packed.at);
+}
+
+FTMR_FN void ftmr_unpack_progress(ftmr_task *task, ftmr_pieces *sealed, ftmr_str packed)
+{
+    ftmr_job *job = task->job;
+    job->account.resumed_records += task->resumed_at = ftmr_unpack_number(&packed);
+    task->random_state = ftmr_unpack_number(&packed);
+    ftmr_result_add(&job->status, &task->result, &packed);
+    for (unsigned side = 0; side < FTMR_SIDES && task->stage->outputs[side]; side++)
+        ftmr_unpack_emitter(&job->status, &job->emitters[side], &packed);
+    FTMR_EACH (piece, *sealed)
+        FTMR_PUSH(&job->status, job->emitters[(*piece)->frame.dataset % FTMR_SIDES].sealed, *piece);
+    sealed->count = 0;
+}
+
+/* Gives a task that is about to start whatever an earlier run of it saved. */
+FTMR_OUTLINE void ftmr_load_progress(ftmr_task *task)
+{
+    ftmr_job *job = task->job;
+    ftmr_path name = ftmr_progress_file_name(task);
+    ftmr_path path = ftmr_path_of("%s/%s", job->checkpoints.copier.directory.text, name.text);
+    ftmr_pieces sealed = FTMR_ZERO;
+    ftmr_frame_file file;
+    if (!ftmr_frames_open(&file, &job->store, path.text))
+        return;
+    task->has_progress_file = true;
+    for (ftmr_piece *piece; ftmr_frames_next(&file) && (piece = ftmr_frames_load(&file));) {
+        if (piece->frame.kind == FTMR_FRAME_RECORDS) {
+            FTMR_PUSH(&job->status, sealed, piece);
+            continue;
+        }
+        if (piece->frame.kind == FTMR_FRAME_PROGRESS && piece->frame.task == task->index &&
+            piece->frame.first == task->stage->signature && ftmr_pin(&job->store, piece))
+            ftmr_unpack_progress(task, &sealed, ftmr_contents(piece));
+        ftmr_release(&job->store, piece);
+    }
+    if (file.damaged)
+        ftmr_say("checkpoint file %s is damaged; its task starts again", path.text);
+    ftmr_release_all(&job->store, &sealed);
+    ftmr_frames_close(&file);
+}
+
+#endif

@@ -1,0 +1,285 @@
+/* Reading one or several runs key by key, as one. */
+#ifndef FTMR_DATA_CURSOR_H
+#define FTMR_DATA_CURSOR_H
+
+#include "run.h"
+
+/* A place in one run. Its piece is pinned. */
+typedef struct {
+    ftmr_piece *const *piece, *const *pieces_end;
+    const char *at, *end; /* The segments after `now`. */
+    size_t mark;          /* None of the piece's earlier marks is of use any more. */
+    ftmr_segment now;
+    uint64_t order;
+    bool done;
+    bool taken; /* `now` is part of the current group. */
+} ftmr_head;
+
+typedef struct {
+    ftmr_store *store;
+    const ftmr_shape *shape;
+    FTMR_LIST(ftmr_head) heads;
+    bool ordered;       /* Keys will be compared, so their order is needed. */
+    ftmr_piece *window; /* Pinned for an iterator that has gone past its head's piece. */
+    ftmr_bytes sum;
+} ftmr_cursor;
+
+/* Iterates over one key's values. A copy goes on from the same place, on its own. */
+typedef struct {
+    uint64_t left;
+    const char *at; /* The next value, if all lie together; otherwise NULL, and the rest is used. */
+    const char *found;
+    ftmr_cursor *cursor;
+    ftmr_piece *const *piece;
+    size_t next_head, offset;
+    uint64_t left_in_segment, left_in_run;
+} ftmr_values;
+
+/* ---- Heads */
+
+FTMR_OUTLINE bool ftmr_head_enter(ftmr_store *store, ftmr_head *head, ftmr_piece *const *piece)
+{
+    if (!head->done)
+        ftmr_unpin(store, *head->piece);
+    head->piece = piece;
+    head->done = piece == head->pieces_end || !ftmr_pin(store, *piece);
+    if (head->done)
+        return false;
+    head->at = ftmr_payload(*piece);
+    head->end = ftmr_marks_of(*piece).data;
+    head->mark = 0;
+    return true;
+}
+
+FTMR_HOT bool ftmr_head_next_segment(ftmr_store *store, const ftmr_shape *shape, ftmr_head *head)
+{
+    if (FTMR_UNLIKELY(head->at == head->end) && !ftmr_head_enter(store, head, head->piece + 1))
+        return false;
+    const char *at = head->at;
+    head->now = ftmr_read_segment(&at, shape);
+    head->at = at;
+    return true;
+}
+
+FTMR_HOT void ftmr_head_next_key(ftmr_cursor *cursor, const ftmr_shape *shape, ftmr_head *head)
+{
+    for (bool same_key = true; same_key;) {
+        same_key = head->now.later != 0;
+        if (!ftmr_head_next_segment(cursor->store, shape, head))
+            return;
+    }
+    if (cursor->ordered)
+        head->order = ftmr_order_of(shape, head->now.key);
+}
+
+FTMR_HOT int ftmr_compare_heads(const ftmr_shape *shape, const ftmr_head *a, const ftmr_head *b)
+{
+    if (a->order != b->order)
+        return a->order < b->order ? -1 : 1;
+    return ftmr_compare_keys(shape, a->now.key, b->now.key);
+}
+
+FTMR_HOT uint64_t ftmr_order_at_mark(const ftmr_shape *shape, const ftmr_piece *piece,
+                                     ftmr_str marks, size_t mark)
+{
+    const char *at = ftmr_payload(piece) + ftmr_load_u32(marks.data + 4 * mark);
+    return ftmr_order_of(shape, ftmr_read_item(&at, shape->key_size));
+}
+
+/* Skips to the last mark before `order`, so that a search costs the log of the distance. */
+FTMR_HOT void ftmr_head_skip(ftmr_store *store, const ftmr_shape *shape, ftmr_head *head,
+                             uint64_t order)
+{
+    ftmr_piece *const *piece = head->piece;
+    while (piece + 1 < head->pieces_end && piece[1]->frame.first < order)
+        piece++;
+    if (piece != head->piece && !ftmr_head_enter(store, head, piece))
+        return;
+    ftmr_str marks = ftmr_marks_of(*piece);
+    size_t mark = head->mark, count = marks.size / 4, step = 1;
+    for (bool widening = true; step; step = widening ? 2 * step : step / 2) {
+        if (mark + step < count && ftmr_order_at_mark(shape, *piece, marks, mark + step) < order)
+            mark += step;
+        else
+            widening = false;
+    }
+    head->mark = mark;
+    const char *at = ftmr_payload(*piece) + ftmr_load_u32(marks.data + 4 * mark);
+    if (at >= head->at) {
+        head->at = at;
+        head->now.later = 0;
+    }
+}
+
+/* ---- Cursors */
+
+FTMR_FN void ftmr_cursor_open(ftmr_cursor *cursor, ftmr_store *store, const ftmr_shape *shape,
+                              bool ordered)
+{
+    memset(cursor, 0, sizeof *cursor);
+    cursor->store = store;
+    cursor->shape = shape;
+    cursor->ordered = ordered;
+}
+
+/* Where runs share a key, the values of the run added first come first. */
+FTMR_OUTLINE void ftmr_cursor_add(ftmr_cursor *cursor, const ftmr_pieces *run)
+{
+    ftmr_head head = FTMR_ZERO;
+    if (!run->count)
+        return;
+    head.pieces_end = run->at + run->count;
+    head.done = true;
+    head.taken = ftmr_head_enter(cursor->store, &head, run->at); /* So the first step reads. */
+    FTMR_PUSH(cursor->store->status, cursor->heads, head);
+    cursor->ordered |= cursor->heads.count > 1;
+}
+
+FTMR_OUTLINE void ftmr_cursor_close(ftmr_cursor *cursor)
+{
+    FTMR_EACH (head, cursor->heads)
+        ftmr_head_enter(cursor->store, head, head->pieces_end);
+    if (cursor->window)
+        ftmr_unpin(cursor->store, cursor->window);
+    free(cursor->heads.at);
+    free(cursor->sum.at);
+}
+
+/* Leaves the current group, and returns a head at the next key, or NULL at the end. */
+FTMR_HOT ftmr_head *ftmr_cursor_step(ftmr_cursor *cursor, const ftmr_shape *shape)
+{
+    ftmr_head *least = NULL;
+    FTMR_EACH (head, cursor->heads) {
+        if (head->taken && !head->done)
+            ftmr_head_next_key(cursor, shape, head);
+        head->taken = false;
+        if (!head->done && (!least || ftmr_compare_heads(shape, head, least) < 0))
+            least = head;
+    }
+    return least;
+}
+
+/* Leaves the current group, and passes over all keys before that of `lead`. */
+FTMR_HOT void ftmr_cursor_seek(ftmr_cursor *cursor, const ftmr_shape *shape, const ftmr_head *lead)
+{
+    FTMR_EACH (head, cursor->heads) {
+        for (unsigned steps = 0;
+             !head->done && (head->taken || ftmr_compare_heads(shape, head, lead) < 0); steps++) {
+            if (steps == 3)
+                ftmr_head_skip(cursor->store, shape, head, lead->order);
+            if (!head->done)
+                ftmr_head_next_key(cursor, shape, head);
+            head->taken = false;
+        }
+    }
+}
+
+FTMR_OUTLINE const char *ftmr_cursor_sum(ftmr_cursor *cursor)
+{
+    cursor->sum.count = 0;
+    FTMR_EACH (head, cursor->heads)
+        if (head->taken && cursor->sum.count)
+            cursor->shape->combine(cursor->sum.at, head->now.values.data);
+        else if (head->taken)
+            ftmr_bytes_add(cursor->store->status, &cursor->sum, head->now.values.data,
+                           cursor->shape->value_size);
+    return cursor->sum.at;
+}
+
+/* Makes the key of `lead` the current group, and returns how many values it has. */
+FTMR_HOT uint64_t ftmr_cursor_take(ftmr_cursor *cursor, const ftmr_shape *shape,
+                                   const ftmr_head *lead, const ftmr_head **last_taken)
+{
+    uint64_t count = 0;
+    FTMR_EACH (head, cursor->heads) {
+        head->taken = head == lead || (!head->done && !ftmr_compare_heads(shape, head, lead));
+        if (head->taken) {
+            count += head->now.count + head->now.later;
+            *last_taken = head;
+        }
+    }
+    return count;
+}
+
+FTMR_HOT ftmr_values ftmr_cursor_values(ftmr_cursor *cursor, const ftmr_shape *shape,
+                                        const ftmr_head *lead)
+{
+    ftmr_values values = FTMR_ZERO;
+    const ftmr_head *head = lead;
+    values.cursor = cursor;
+    values.left = ftmr_cursor_take(cursor, shape, lead, &head);
+    if (FTMR_LIKELY(values.left == head->now.count)) {
+        values.at = head->now.values.data;
+    } else if (shape->combine && values.left) {
+        values.at = ftmr_cursor_sum(cursor);
+        values.left = 1;
+    }
+    return values;
+}
+
+/* ---- Values */
+
+FTMR_FN bool ftmr_cursor_show(ftmr_cursor *cursor, ftmr_piece *piece)
+{
+    if (piece == cursor->window)
+        return true;
+    if (cursor->window)
+        ftmr_unpin(cursor->store, cursor->window);
+    cursor->window = ftmr_pin(cursor->store, piece) ? piece : NULL;
+    return cursor->window != NULL;
+}
+
+/* Finds the next of scattered values. It keeps offsets, since pieces may move between calls. */
+FTMR_OUTLINE ftmr_values ftmr_values_find_next(ftmr_values values)
+{
+    ftmr_cursor *cursor = values.cursor;
+    values.found = NULL;
+    while (!values.left_in_run) {
+        const ftmr_head *head = &cursor->heads.at[values.next_head++];
+        if (!head->taken)
+            continue;
+        values.piece = head->piece;
+        values.offset = (size_t)(head->now.values.data - ftmr_payload(*head->piece));
+        values.left_in_segment = head->now.count;
+        values.left_in_run = head->now.count + head->now.later;
+    }
+    if (!ftmr_cursor_show(cursor, *values.piece))
+        return values;
+    const char *at = ftmr_payload(*values.piece) + values.offset;
+    if (!values.left_in_segment) {
+        if (at == ftmr_marks_of(*values.piece).data) {
+            if (!ftmr_cursor_show(cursor, *++values.piece))
+                return values;
+            at = ftmr_payload(*values.piece);
+        }
+        ftmr_segment segment = ftmr_read_segment(&at, cursor->shape);
+        at = segment.values.data;
+        values.left_in_segment = segment.count;
+    }
+    values.found = at;
+    ftmr_read_item(&at, cursor->shape->value_size);
+    values.offset = (size_t)(at - ftmr_payload(*values.piece));
+    values.left_in_segment--;
+    values.left_in_run--;
+    return values;
+}
+
+FTMR_HOT bool ftmr_values_next(ftmr_values *values, const ftmr_shape *shape, ftmr_str *value)
+{
+    if (!values->left)
+        return false;
+    values->left--;
+    const char *at = values->at;
+    if (FTMR_UNLIKELY(!at)) {
+        *values = ftmr_values_find_next(*values);
+        if (!(at = values->found))
+            return (values->left = 0);
+        *value = ftmr_read_item(&at, shape->value_size);
+        return true;
+    }
+    *value = ftmr_read_item(&at, shape->value_size);
+    values->at = at;
+    return true;
+}
+
+#endif

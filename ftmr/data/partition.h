@@ -1,0 +1,170 @@
+/* What one rank holds of one partition: a run made of the first tasks' records, and the blocks of
+ * later tasks as they came. Copies from any source merge into it, in any order. */
+#ifndef FTMR_DATA_PARTITION_H
+#define FTMR_DATA_PARTITION_H
+
+#include "../base/bits.h"
+#include "settle.h"
+
+typedef struct {
+    uint32_t folded; /* The run stands for the tasks below this. */
+    uint64_t records;
+    ftmr_pieces run;
+    ftmr_bits tasks; /* Every task that is here, folded or not, though it emitted nothing. */
+    ftmr_pieces blocks;
+
+    /* How much of it is elsewhere too. */
+    int copied_to; /* The rank, plus one, that was sent the run as it stands. */
+    uint32_t saved_folded;
+    ftmr_bits saved_tasks;
+} ftmr_partition;
+
+FTMR_FN void ftmr_partition_clear(ftmr_store *store, ftmr_partition *partition)
+{
+    ftmr_release_all(store, &partition->run);
+    ftmr_release_all(store, &partition->blocks);
+    free(partition->tasks.at);
+    free(partition->saved_tasks.at);
+    memset(partition, 0, sizeof *partition);
+}
+
+/* The first task that is not here. */
+FTMR_FN uint32_t ftmr_first_gap(const ftmr_partition *partition)
+{
+    uint32_t task = partition->folded;
+    while (ftmr_bits_has(&partition->tasks, task))
+        task++;
+    return task;
+}
+
+/* Moves the blocks of the tasks below `end` to `taken`, in the order of tasks and then of emits. */
+FTMR_FN void ftmr_take_blocks(ftmr_status *status, ftmr_partition *partition, uint32_t end,
+                              ftmr_pieces *taken)
+{
+    ftmr_pieces *blocks = &partition->blocks;
+    ftmr_entry *entries = FTMR_NEW(status, ftmr_entry, 2 * blocks->count);
+    size_t count = 0, kept = 0;
+    FTMR_EACH (block, *blocks) {
+        ftmr_entry entry = {(*block)->frame.task, (const char *)*block};
+        if (entry.order < end)
+            entries[count++] = entry;
+        else
+            blocks->at[kept++] = *block;
+    }
+    blocks->count = kept;
+    ftmr_sort_by_order(entries, entries + count, count);
+    for (size_t i = 0; i < count; i++)
+        FTMR_PUSH(status, *taken, (ftmr_piece *)(void *)entries[i].item);
+    free(entries);
+}
+
+/* Takes into the run every block before the first gap. */
+FTMR_OUTLINE void ftmr_partition_fold(ftmr_settler *settler, const ftmr_shape *shape,
+                                      ftmr_frame frame, ftmr_partition *partition)
+{
+    ftmr_pieces taken = FTMR_ZERO;
+    partition->folded = ftmr_first_gap(partition);
+    partition->copied_to = 0;
+    ftmr_take_blocks(settler->store->status, partition, partition->folded, &taken);
+    if (taken.count)
+        partition->records =
+            ftmr_settle(settler, shape, frame, &partition->run, taken.at, taken.count);
+    free(taken.at);
+}
+
+/* Adds up what a fold would have to read again, and what it would take in. */
+FTMR_FN void ftmr_weigh_fold(const ftmr_partition *partition, size_t *run_bytes,
+                             size_t *foldable_bytes)
+{
+    uint32_t gap = ftmr_first_gap(partition);
+    *run_bytes += ftmr_total_bytes(&partition->run);
+    FTMR_EACH (block, partition->blocks)
+        *foldable_bytes += (*block)->frame.task < gap ? (*block)->frame.size : 0;
+}
+
+/* Of the keys and values in a run, however they are cut into segments and pieces. */
+FTMR_OUTLINE ftmr_digest ftmr_digest_run(ftmr_store *store, const ftmr_shape *shape,
+                                         const ftmr_pieces *run)
+{
+    const size_t step = 64 * FTMR_KIB;
+    ftmr_digest digest = FTMR_ZERO;
+    ftmr_bytes held = FTMR_ZERO;
+    ftmr_head head = FTMR_ZERO;
+    head.pieces_end = run->count ? run->at + run->count : run->at;
+    head.done = true;
+    ftmr_head_enter(store, &head, run->at);
+    for (bool starts = true; !head.done && ftmr_head_next_segment(store, shape, &head);
+         starts = !head.now.later) {
+        ftmr_segment now = head.now;
+        FTMR_LIST_RESERVE(store->status, held, held.count + now.key.size + now.values.size + 64);
+        char *at = held.at + held.count;
+        if (starts)
+            at = ftmr_write_varint(ftmr_write_item(at, FTMR_VARIABLE, now.key), now.count + now.later);
+        held.count = (size_t)(ftmr_copy_loosely(at, now.values) - held.at);
+        size_t used = 0;
+        for (; used + step <= held.count; used += step)
+            digest = ftmr_digest_add(digest, held.at + used, step);
+        if (used)
+            memmove(held.at, held.at + used, held.count -= used);
+    }
+    digest = ftmr_digest_add(digest, held.at, held.count);
+    free(held.at);
+    return digest;
+}
+
+/* ---- Copies. A copy is some pieces, and a summary of what they amount to. */
+
+/* Adds to `pieces` and `summary` all of the partition, or only the blocks of tasks not in `known`. */
+FTMR_FN void ftmr_partition_describe(ftmr_status *status, const ftmr_partition *partition,
+                                     const ftmr_bits *known, ftmr_pieces *pieces,
+                                     ftmr_bytes *summary)
+{
+    ftmr_bits tasks = FTMR_ZERO;
+    FTMR_EACH_BIT (task, &partition->tasks)
+        if (!known || !ftmr_bits_has(known, task))
+            ftmr_bits_add(status, &tasks, task);
+    for (size_t i = 0; !known && i < partition->run.count; i++)
+        FTMR_PUSH(status, *pieces, partition->run.at[i]);
+    FTMR_EACH (block, partition->blocks)
+        if (ftmr_bits_has(&tasks, (*block)->frame.task))
+            FTMR_PUSH(status, *pieces, *block);
+    ftmr_pack_number(status, summary, pieces->count);
+    ftmr_pack_number(status, summary, known ? 0 : partition->folded);
+    ftmr_pack_number(status, summary, partition->records);
+    ftmr_pack_bytes(status, summary, tasks.at, tasks.count);
+    free(tasks.at);
+}
+
+/* Takes what is new from a copy, and releases the rest. A copy with a piece missing is ignored. */
+FTMR_OUTLINE void ftmr_partition_merge(ftmr_store *store, ftmr_partition *partition,
+                                       ftmr_pieces *pieces, ftmr_str summary)
+{
+    if (ftmr_unpack_number(&summary) != pieces->count) {
+        ftmr_release_all(store, pieces);
+        return;
+    }
+    uint32_t folded = (uint32_t)ftmr_unpack_number(&summary);
+    uint64_t records = ftmr_unpack_number(&summary);
+    ftmr_str tasks = ftmr_unpack_bytes(&summary);
+    bool newer_run = folded > partition->folded;
+    if (newer_run) {
+        ftmr_take_blocks(store->status, partition, folded, &partition->run);
+        ftmr_release_all(store, &partition->run);
+        partition->folded = folded;
+        partition->records = records;
+        partition->copied_to = 0;
+    }
+    FTMR_EACH (piece, *pieces) {
+        bool in_run = (*piece)->frame.kind == FTMR_FRAME_GROUPS;
+        if (in_run && newer_run)
+            FTMR_PUSH(store->status, partition->run, *piece);
+        else if (!in_run && !ftmr_bits_has(&partition->tasks, (*piece)->frame.task))
+            FTMR_PUSH(store->status, partition->blocks, *piece);
+        else
+            ftmr_release(store, *piece);
+    }
+    pieces->count = 0;
+    ftmr_bits_merge(store->status, &partition->tasks, tasks.data, tasks.size);
+}
+
+#endif

@@ -1,0 +1,287 @@
+/* The one algorithm that runs stages, whatever has gone wrong:
+ *
+ *   1. find out what is needed and missing (a census);
+ *   2. fetch what has a copy;
+ *   3. do the same for the inputs of the tasks that must still run, back through the lineage;
+ *   4. run those tasks, oldest stage first.
+ *
+ * A first run is the case where all of the last stage is missing, and nothing else. */
+#ifndef FTMR_ENGINE_RECOVER_H
+#define FTMR_ENGINE_RECOVER_H
+
+#include "fetch.h"
+#include "schedule.h"
+
+enum { FTMR_MOST_FRUITLESS_ROUNDS = 4 };
+
+/* ---- The census */
+
+/* Under a quorum, a run counts only if it has the digest that was voted for. */
+FTMR_FN bool ftmr_run_is_sound(ftmr_dataset *dataset, uint32_t index)
+{
+    const ftmr_stage *stage = dataset->stage;
+    const ftmr_partition *partition = &dataset->partitions[index];
+    uint32_t task = ftmr_settling_task(dataset, index);
+    if (partition->folded < stage->tasks || !ftmr_bits_has(&stage->known, task))
+        return false;
+    ftmr_result result = FTMR_ZERO;
+    ftmr_bytes packed = FTMR_ZERO;
+    ftmr_bytes_add(&dataset->job->status, &result.bytes, &partition->records, sizeof(uint64_t));
+    ftmr_result_pack(&dataset->job->status, &result, &packed);
+    ftmr_digest digest = ftmr_digest_run(&dataset->job->store, dataset->shape, &partition->run);
+    digest = ftmr_digest_add(digest, packed.at, packed.count);
+    ftmr_result_free(&result);
+    free(packed.at);
+    return ftmr_digest_equal(digest, stage->digests[task]);
+}
+
+FTMR_FN void ftmr_discard_unsound_runs(ftmr_dataset *dataset)
+{
+    for (uint32_t index = 0; dataset->partitions && index < dataset->job->plan.partitions; index++)
+        if (dataset->partitions[index].folded && !ftmr_run_is_sound(dataset, index))
+            ftmr_partition_clear(&dataset->job->store, &dataset->partitions[index]);
+}
+
+/* A part that reads back differently is written again, by another rank. */
+FTMR_FN void ftmr_check_parts(ftmr_stage *stage)
+{
+    for (uint32_t part = 0; part < stage->all_tasks - stage->tasks; part++) {
+        ftmr_part_summary written, found;
+        uint32_t check = stage->tasks + part;
+        if (!ftmr_bits_has(&stage->known, part) || !ftmr_bits_has(&stage->known, check))
+            continue;
+        ftmr_task_bytes(stage, part, &written, sizeof written);
+        ftmr_task_bytes(stage, check, &found, sizeof found);
+        if (ftmr_digest_equal(written.digest, found.digest))
+            continue;
+        ftmr_strike(stage->job, ftmr_part_writer(stage->job, part), stage, part, "wrote a bad file");
+        ftmr_bits_remove(&stage->known, check);
+        ftmr_bits_add(&stage->job->status, &stage->job->says.bits, part);
+    }
+}
+
+/* Says which of the stage's tasks must run, as far as this rank can tell. */
+FTMR_OUTLINE void ftmr_say_missing(ftmr_stage *stage)
+{
+    ftmr_job *job = stage->job;
+    ftmr_bits *missing = &job->says.bits;
+    if (stage->call.output_path)
+        ftmr_check_parts(stage);
+    for (uint32_t task = 0; !stage->finished && task < stage->all_tasks; task++)
+        if (!ftmr_bits_has(&stage->known, task))
+            ftmr_bits_add(&job->status, missing, task >= stage->tasks && stage->call.output_path
+                                                     ? task - stage->tasks : task);
+    for (unsigned side = 0; side < FTMR_SIDES && stage->outputs[side]; side++) {
+        ftmr_dataset *dataset = stage->outputs[side];
+        FTMR_EACH (index, job->held) {
+            if (!ftmr_bits_has(&dataset->wanted, *index) || ftmr_own_index(job, *index) >= job->active)
+                continue;
+            const ftmr_partition *partition = ftmr_partition_of(dataset, *index);
+            for (uint32_t task = partition->folded; task < stage->tasks; task++)
+                if (!ftmr_bits_has(&partition->tasks, task)) {
+                    ftmr_bits_add(&job->status, missing, task);
+                    ftmr_bits_add(&job->status, missing, ftmr_settling_task(dataset, *index));
+                }
+        }
+    }
+}
+
+/* Ends a round in which the ranks have said what is missing. False if it must all start over. */
+FTMR_OUTLINE bool ftmr_agree_on_missing(ftmr_stage *stage)
+{
+    ftmr_job *job = stage->job;
+    if (!ftmr_end_round(job) || job->halted)
+        return false;
+    stage->todo.count = 0;
+    ftmr_bits_merge(&job->status, &stage->todo, job->agreed.bits.at, job->agreed.bits.count);
+    for (uint32_t part = 0; stage->call.output_path && stage->tasks + part < stage->all_tasks; part++)
+        if (ftmr_bits_has(&stage->todo, part)) { /* What is written again is checked again. */
+            ftmr_bits_add(&job->status, &stage->todo, stage->tasks + part);
+            ftmr_bits_remove(&stage->known, stage->tasks + part);
+        }
+    for (unsigned side = 0; side < FTMR_SIDES && stage->outputs[side]; side++) {
+        ftmr_dataset *dataset = stage->outputs[side];
+        if (ftmr_bits_any(&stage->todo) || ftmr_bits_count(&dataset->wanted) < job->plan.partitions)
+            continue;
+        ftmr_partition_of(dataset, 0); /* Resident on every rank, so that all forget this alike. */
+        dataset->whole_epoch = job->epoch;
+        for (uint32_t index = 0; index < job->plan.partitions; index++)
+            if (ftmr_own_index(job, index) == job->plan.copies)
+                ftmr_partition_clear(&job->store, &dataset->partitions[index]);
+    }
+    return true;
+}
+
+FTMR_FN bool ftmr_take_census(ftmr_stage *stage)
+{
+    for (unsigned side = 0; ftmr_votes(stage->job) && side < FTMR_SIDES && stage->outputs[side]; side++)
+        ftmr_discard_unsound_runs(stage->outputs[side]);
+    ftmr_say_missing(stage);
+    return ftmr_agree_on_missing(stage);
+}
+
+FTMR_FN uint32_t ftmr_count_lacking(const ftmr_stage *stage)
+{
+    uint32_t count = 0;
+    FTMR_EACH_BIT (task, &stage->todo)
+        count += task >= stage->tasks && stage->outputs[0];
+    return count;
+}
+
+/* Steps 1 and 2 for one stage, which leave its `todo`. False if it must all start over. */
+FTMR_FN bool ftmr_survey(ftmr_stage *stage)
+{
+    ftmr_job *job = stage->job;
+    if (!stage->attempted) {
+        ftmr_bits_add_below(&job->status, &stage->todo, stage->all_tasks);
+        return true;
+    }
+    ftmr_pass_point(job, FTMR_AT_RECOVER);
+    if (!ftmr_take_census(stage))
+        return false;
+    uint32_t *restored[] = {&job->recovery.from_memory, &job->recovery.from_disk};
+    for (int level = 0; level < 1 + job->checkpoints.may_hold_work; level++) {
+        uint32_t lacking = ftmr_count_lacking(stage);
+        if (!lacking)
+            break;
+        for (unsigned side = 0; side < FTMR_SIDES && stage->outputs[side]; side++)
+            (level ? ftmr_offer_from_disk : ftmr_offer_from_memory)(stage->outputs[side]);
+        if (!ftmr_end_round(job) || job->halted || !ftmr_take_census(stage))
+            return false;
+        *restored[level] += lacking - (uint32_t)ftmr_min(lacking, ftmr_count_lacking(stage));
+    }
+    FTMR_EACH_BIT (task, &stage->todo)
+        job->recovery.redone += task < stage->tasks && ftmr_bits_has(&stage->known, task);
+    return true;
+}
+
+/* ---- The lineage */
+
+FTMR_FN void ftmr_check_arrays(ftmr_stage *stage, uint32_t task)
+{
+    ftmr_job *job = stage->job;
+    if (stage->finished || (!ftmr_bits_has(&job->live, task) && !ftmr_bits_has(&job->excused, task)))
+        ftmr_end_with(&job->status, FTMR_FAILED,
+                      "data that %s took from the program's arrays was lost with a rank, and cannot "
+                      "be computed again%s",
+                      stage->call.name, FTMR_KEEPS_COPIES ? "" : "; the ulfm-wc backend keeps copies");
+}
+
+/* Marks the partitions that the stage's tasks will read. Returns the oldest stage that has any. */
+FTMR_FN uint32_t ftmr_want_inputs(ftmr_stage *stage, uint32_t oldest)
+{
+    ftmr_job *job = stage->job;
+    for (uint32_t task = ftmr_bits_next(&stage->todo, 0); task < stage->tasks;
+         task = ftmr_bits_next(&stage->todo, task + 1)) {
+        if (stage->call.inputs[0]->origin == FTMR_FROM_MEMORY)
+            ftmr_check_arrays(stage, task);
+        for (unsigned side = 0; side < FTMR_SIDES && stage->call.inputs[side]; side++)
+            FTMR_EACH (each, stage->call.inputs[side]->members) {
+                ftmr_dataset *member = *each;
+                member->needed_until = (uint32_t)ftmr_max(member->needed_until, stage->id);
+                if (member->whole_epoch == job->epoch)
+                    continue;
+                /* All of a live dataset is restored at once, and is then known to be whole. */
+                if (member->holds && !member->wanted.count)
+                    ftmr_bits_add_below(&job->status, &member->wanted, job->plan.partitions);
+                ftmr_bits_add(&job->status, &member->wanted, task);
+                oldest = (uint32_t)ftmr_min(oldest, member->stage->id);
+            }
+    }
+    return oldest;
+}
+
+FTMR_FN bool ftmr_is_wanted(const ftmr_stage *stage)
+{
+    return (stage->outputs[0] && stage->outputs[0]->wanted.count) ||
+           (stage->outputs[1] && stage->outputs[1]->wanted.count);
+}
+
+/* Step 4 for one stage. False if it must all start over. */
+FTMR_FN bool ftmr_run_round(ftmr_stage *stage)
+{
+    ftmr_job *job = stage->job;
+    ftmr_checkpoints *checkpoints = &job->checkpoints;
+    stage->attempted = true;
+    checkpoints->replaying_lineage = stage->finished;
+    if (checkpoints->due && !stage->finished && !job->status.code) {
+        ftmr_offer_checkpoint(job, false);
+        checkpoints->due = checkpoints->saved_in_stage = false;
+    }
+    ftmr_work(stage);
+    ftmr_make_copies(job);
+    ftmr_say_missing(stage);
+    bool clean = ftmr_agree_on_missing(stage);
+    ftmr_judge_ballots(job);
+    job->schedule.stage = NULL;
+    for (int rank = 0; clean && rank < job->wire.ranks; rank++)
+        job->peers[rank].held_seconds += job->peers[rank].round_seconds;
+    return clean;
+}
+
+/* Steps 1 to 4. Returns the stage that a clean round left unfinished, if any. */
+FTMR_FN ftmr_stage *ftmr_attempt(ftmr_stage *target)
+{
+    ftmr_job *job = target->job;
+    ftmr_stage **stages = job->stages.at, *stuck = NULL;
+    uint32_t oldest = target->id;
+    bool going = true;
+    double started = ftmr_seconds();
+    for (unsigned side = 0; side < FTMR_SIDES && target->outputs[side]; side++)
+        ftmr_bits_add_below(&job->status, &target->outputs[side]->wanted, job->plan.partitions);
+    for (uint32_t id = target->id + 1; going && id-- > oldest;)
+        if ((id == target->id || ftmr_is_wanted(stages[id])) && (going = ftmr_survey(stages[id])))
+            oldest = ftmr_want_inputs(stages[id], oldest);
+    if (target->attempted || oldest < target->id)
+        ftmr_book(job, FTMR_IN_RECOVER, started, 0);
+    if (going)
+        ftmr_announce_recovery(job);
+
+    for (uint32_t id = oldest; id <= target->id; id++) {
+        ftmr_stage *stage = stages[id];
+        if (going && (stage == target || ftmr_bits_any(&stage->todo))) {
+            going = ftmr_run_round(stage);
+            stuck = going && ftmr_bits_any(&stage->todo) ? stage : NULL;
+            going &= !stuck;
+            if (going && stage != target)
+                ftmr_sweep(job, id + 1);
+        }
+        for (unsigned side = 0; side < FTMR_SIDES && stage->outputs[side]; side++)
+            FTMR_LIST_FREE(stage->outputs[side]->wanted);
+        if (stage != stuck)
+            FTMR_LIST_FREE(stage->todo);
+    }
+    if (going)
+        ftmr_conclude(target);
+    return stuck;
+}
+
+/* Runs a stage until it is finished or the job has halted. */
+FTMR_OUTLINE void ftmr_complete(ftmr_stage *target)
+{
+    ftmr_job *job = target->job;
+    uint32_t usually_active = job->active, fruitless = 0, fewest = UINT32_MAX;
+    while (!target->finished && !job->halted) {
+        ftmr_stage *stuck = ftmr_attempt(target);
+        if (!stuck)
+            continue;
+        /* Replicas disagree, or data was damaged: call in all the others, and distrust all data. */
+        uint32_t left = ftmr_bits_count(&stuck->todo);
+        fruitless = left < fewest ? 1 : fruitless + 1;
+        fewest = (uint32_t)ftmr_min(left, fewest);
+        if (fruitless == FTMR_MOST_FRUITLESS_ROUNDS)
+            ftmr_refuse_without_quorum(stuck);
+        FTMR_LIST_FREE(stuck->todo);
+        job->active = (uint32_t)job->settings.replicas;
+        job->writer_turn++;
+        job->epoch++;
+        ftmr_dismiss_distrusted(job);
+    }
+    job->active = usually_active;
+    job->writer_turn = 0;
+    if (!job->halted)
+        ftmr_dismiss_distrusted(job);
+    ftmr_sweep(job, UINT32_MAX);
+}
+
+#endif

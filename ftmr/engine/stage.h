@@ -1,0 +1,291 @@
+/* From a call to a stage: checking it, giving it tasks and datasets, and replaying or running it. */
+#ifndef FTMR_ENGINE_STAGE_H
+#define FTMR_ENGINE_STAGE_H
+
+#include "recover.h"
+
+#define FTMR_PARTITION_INPUT_BYTES (8 * FTMR_MIB)
+enum { FTMR_LEAST_PARTITIONS = 16, FTMR_MOST_TASKS = 1 << 22 };
+
+/* False once the job has failed or been stopped, on all ranks alike. */
+FTMR_FN bool ftmr_ok(const ftmr_job *job) { return !job->halted; }
+
+/* Ends the job with an error. For the driver; it is enough that one rank calls it. */
+FTMR_OUTLINE FTMR_PRINTF(2) void ftmr_fail_job(ftmr_job *job, const char *format, ...)
+{
+    if (job->halted)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    ftmr_status_set(&job->status, FTMR_FAILED, format, arguments);
+    va_end(arguments);
+    ftmr_synchronise(job);
+}
+
+/* Every public call starts here. Returns whether the job goes on. */
+FTMR_FN bool ftmr_enter(ftmr_job *job)
+{
+    if (strcmp(job->backend, FTMR_BACKEND_NAME) != 0)
+        ftmr_fail_job(job,
+                      "a job opened by code built for %s was used by code built for " FTMR_BACKEND_NAME
+                      "; compile every file with the same -DFTMR_BACKEND_ flag",
+                      job->backend);
+    return !job->halted;
+}
+
+/* ---- How work is cut. None of it depends on the number of ranks, up to 16 of them. */
+
+FTMR_FN uint32_t ftmr_partitions_for(uint64_t input_bytes, int ranks)
+{
+    size_t by_size = ftmr_clamp(input_bytes / FTMR_PARTITION_INPUT_BYTES, FTMR_LEAST_PARTITIONS, 1024);
+    size_t by_ranks = ranks > FTMR_LEAST_PARTITIONS ? 2 * (size_t)ranks : 0;
+    return 1U << ftmr_log2_up(ftmr_min(ftmr_max(by_size, by_ranks), FTMR_MOST_PARTITIONS));
+}
+
+/* Few enough splits for each to combine well, but more where the partitions show many ranks. */
+FTMR_FN uint64_t ftmr_split_bytes_for(uint64_t input_bytes, uint32_t partitions)
+{
+    size_t tasks = partitions > ftmr_partitions_for(input_bytes, 1) ? ftmr_max(partitions, 32) : 32;
+    size_t bytes = ftmr_clamp(input_bytes / tasks + 1, 64 * FTMR_KIB, 64 * FTMR_MIB);
+    return ftmr_max(bytes, input_bytes / (FTMR_MOST_TASKS / 64));
+}
+
+/* At the first stage, from the inputs that have been named by then. */
+FTMR_FN void ftmr_fix_partitions(ftmr_job *job, uint32_t partitions)
+{
+    uint64_t bytes = 0;
+    if (job->plan.partitions)
+        return;
+    FTMR_EACH (dataset, job->datasets)
+        bytes += (*dataset)->listing.bytes;
+    partitions = partitions ? partitions : (uint32_t)job->settings.partitions;
+    job->plan.partitions = partitions ? partitions : ftmr_partitions_for(bytes, job->wire.ranks);
+    job->settler.page_bytes = ftmr_page_bytes_for(job->plan.partitions);
+    ftmr_replan(job);
+}
+
+FTMR_FN void ftmr_cut_tasks(ftmr_stage *stage)
+{
+    ftmr_job *job = stage->job;
+    const ftmr_dataset *input = stage->call.inputs[0];
+    uint64_t tasks = job->plan.partitions;
+    if (input->origin == FTMR_FROM_FILES) {
+        uint64_t span = input->listing.span;
+        stage->split_bytes = job->settings.split_bytes ? job->settings.split_bytes
+                                                       : ftmr_split_bytes_for(span, job->plan.partitions);
+        tasks = (span + stage->split_bytes - 1) / stage->split_bytes;
+    } else if (input->origin == FTMR_FROM_NUMBERS) {
+        tasks = ftmr_min(input->records, ftmr_max(1024, 4 * tasks));
+    } else if (input->origin == FTMR_FROM_MEMORY) {
+        tasks = (uint64_t)job->wire.ranks;
+    }
+    if (tasks > FTMR_MOST_TASKS)
+        ftmr_end_with(&job->status, FTMR_FAILED,
+                      "FTMR_SPLIT_SIZE=%" PRIu64 " would make %" PRIu64 " tasks; the limit is %d",
+                      stage->split_bytes, tasks, FTMR_MOST_TASKS);
+    stage->tasks = stage->all_tasks = tasks > FTMR_MOST_TASKS ? 0 : (uint32_t)tasks;
+}
+
+/* ---- Making stages */
+
+FTMR_OUTLINE ftmr_dataset *ftmr_new_dataset(ftmr_job *job, ftmr_origin origin,
+                                            const ftmr_shape *shape, uint64_t signature)
+{
+    ftmr_dataset *dataset = FTMR_NEW(&job->status, ftmr_dataset, 1);
+    dataset->job = job;
+    dataset->origin = origin;
+    dataset->shape = shape;
+    dataset->signature = signature;
+    dataset->stage = &job->no_stage;
+    FTMR_PUSH(&job->status, job->datasets, dataset);
+    return dataset;
+}
+
+FTMR_FN uint64_t ftmr_sign_call(const ftmr_stage *stage)
+{
+    const ftmr_call *call = &stage->call;
+    uint64_t signature = ftmr_fingerprint_text(stage->tasks, call->name);
+    signature = ftmr_fingerprint(signature, call->parameters.data, call->parameters.size);
+    signature = ftmr_fingerprint_number(signature, call->sample ? 1 + call->sampled_side : 0);
+    signature = ftmr_fingerprint_text(signature, call->output_path ? call->output_path : "");
+    for (unsigned side = 0; side < FTMR_SIDES; side++) {
+        if (call->inputs[side])
+            signature = ftmr_fingerprint_number(signature, call->inputs[side]->signature);
+        if (call->outputs[side])
+            signature = ftmr_fingerprint_text(signature, call->outputs[side]->types);
+    }
+    return signature;
+}
+
+FTMR_FN void ftmr_add_outputs(ftmr_stage *stage)
+{
+    ftmr_job *job = stage->job;
+    for (unsigned side = 0; !stage->call.sample && side < FTMR_SIDES && stage->call.outputs[side]; side++) {
+        ftmr_dataset *dataset = ftmr_new_dataset(job, FTMR_FROM_STAGE, stage->call.outputs[side],
+                                                 ftmr_fingerprint_number(stage->signature, side));
+        dataset->stage = stage;
+        dataset->id = stage->id * FTMR_SIDES + side;
+        dataset->holds = 1;
+        FTMR_PUSH(&job->status, dataset->members, dataset);
+        stage->outputs[side] = dataset;
+        stage->all_tasks += job->plan.partitions;
+    }
+    if (stage->call.output_path && ftmr_votes(job))
+        stage->all_tasks += stage->tasks;
+}
+
+/* A stage with no `run` has no tasks: it only puts an answer in the journal. */
+FTMR_OUTLINE ftmr_stage *ftmr_new_stage(ftmr_job *job, const ftmr_call *call)
+{
+    ftmr_status *status = &job->status;
+    ftmr_stage *stage = FTMR_NEW(status, ftmr_stage, 1);
+    stage->job = job;
+    stage->call = *call;
+    stage->id = (uint32_t)job->stages.count;
+    stage->started = ftmr_seconds();
+    for (size_t id = stage->id; id-- && !stage->repeat;)
+        if (!strcmp(job->stages.at[id]->call.name, call->name))
+            stage->repeat = job->stages.at[id]->repeat + 1;
+    FTMR_PUSH(status, job->stages, stage);
+    ftmr_bytes_add(status, &stage->parameters, call->parameters.data, call->parameters.size);
+    stage->call.parameters = ftmr_view(&stage->parameters);
+    if (call->run) {
+        ftmr_fix_partitions(job, 0);
+        ftmr_cut_tasks(stage);
+    }
+    stage->signature = ftmr_sign_call(stage);
+    job->signature = ftmr_fingerprint_number(job->signature, stage->signature);
+    ftmr_add_outputs(stage);
+    stage->digests = FTMR_NEW(status, ftmr_digest, stage->all_tasks);
+    stage->results = FTMR_NEW(status, ftmr_bytes, stage->all_tasks);
+    ftmr_replay_stage(stage);
+    return stage;
+}
+
+/* After a stop: every rank saves all it has, and waits until that is durable. */
+FTMR_OUTLINE void ftmr_save_and_stop(ftmr_job *job)
+{
+    ftmr_checkpoints *checkpoints = &job->checkpoints;
+    double started = ftmr_seconds();
+    checkpoints->error = 0;
+    do
+        ftmr_offer_checkpoint(job, true);
+    while (!ftmr_end_round(job));
+    for (ftmr_collect_batches(job); checkpoints->in_flight; ftmr_collect_batches(job))
+        ftmr_sleep(1e-3);
+    if (checkpoints->error)
+        ftmr_end_with(&job->status, FTMR_FAILED, "stopped, but cannot write a checkpoint in %s: %s",
+                      checkpoints->job_directory.text, strerror(checkpoints->error));
+    ftmr_book(job, FTMR_IN_CHECKPOINT, started, 0);
+    ftmr_synchronise(job);
+}
+
+FTMR_FN void ftmr_flip_in_input(ftmr_stage *stage, uint64_t flip)
+{
+    ftmr_job *job = stage->job;
+    FTMR_EACH (member, stage->call.inputs[0]->members)
+        if (flip && job->held.count && (*member)->partitions)
+            ftmr_flip_in_pieces(&job->store, (*member)->shape,
+                                &(*member)->partitions[job->held.at[flip % job->held.count]].run, flip, false);
+}
+
+/* Fails the job if a file has not as many records as its head says, as when it was cut short. */
+FTMR_FN void ftmr_check_promises(ftmr_stage *stage)
+{
+    const ftmr_listing *listing = &stage->call.inputs[0]->listing;
+    if (!listing->files.count || stage->call.sample || !stage->result.bytes.count)
+        return;
+    int64_t *surplus = FTMR_NEW(&stage->job->status, int64_t, listing->files.count);
+    for (ftmr_str shares = ftmr_view(&stage->result.bytes); shares.size;) {
+        size_t file = ftmr_unpack_number(&shares) % listing->files.count;
+        surplus[file] = (int64_t)((uint64_t)surplus[file] + ftmr_unpack_number(&shares));
+    }
+    for (size_t file = 0; file < listing->files.count; file++)
+        if (surplus[file])
+            ftmr_fail_job(stage->job, "%s has %" PRIu64 " %s than its head says", listing->files.at[file].path,
+                          surplus[file] < 0 ? -(uint64_t)surplus[file] : (uint64_t)surplus[file],
+                          surplus[file] < 0 ? "records fewer" : "records more");
+    free(surplus);
+}
+
+FTMR_OUTLINE void ftmr_run_stage(ftmr_stage *stage)
+{
+    ftmr_job *job = stage->job;
+    if (job->status.code) {
+        ftmr_synchronise(job);
+    } else if (!stage->finished) {
+        ftmr_flip_in_input(stage, ftmr_pass_point(job, FTMR_AT_STAGE));
+        ftmr_rebalance(job);
+        ftmr_complete(stage);
+        stage->seconds = ftmr_seconds() - stage->started;
+    }
+    if (stage->finished) {
+        ftmr_check_promises(stage);
+        ftmr_journal_stage(stage);
+    }
+    if (job->halted == FTMR_STOPPED)
+        ftmr_save_and_stop(job);
+}
+
+FTMR_FN bool ftmr_placed_alike(const ftmr_shape *a, const ftmr_shape *b)
+{
+    return !a->key_prefix && !b->key_prefix && !strcmp(a->partitioner, b->partitioner);
+}
+
+FTMR_OUTLINE bool ftmr_check_inputs(ftmr_job *job, const ftmr_call *call)
+{
+    for (unsigned side = 0; ftmr_enter(job) && side < FTMR_SIDES && call->inputs[side]; side++)
+        if (call->inputs[side]->job != job)
+            ftmr_fail_job(job, "%s was given datasets of two different jobs", call->name);
+        else if (call->inputs[side]->dropped)
+            ftmr_fail_job(job, "%s was given a dataset that has been dropped", call->name);
+    return !job->halted;
+}
+
+/* Runs a call on all ranks. After an error or a stop, the stage that comes back is an empty one. */
+FTMR_OUTLINE ftmr_stage *ftmr_run_call(const ftmr_call *call)
+{
+    ftmr_job *job = call->inputs[0]->job;
+    ftmr_stage *samples[FTMR_SIDES] = {NULL, NULL};
+    if (ftmr_check_inputs(job, call) && call->groups && call->inputs[1] &&
+        !ftmr_placed_alike(call->inputs[0]->shape, call->inputs[1]->shape))
+        ftmr_fail_job(job,
+                      "%s cannot join %s and %s: neither may be sorted, and both must have the same "
+                      "partitioner; map one to a type that is placed like the other",
+                      call->name, call->inputs[0]->shape->name, call->inputs[1]->shape->name);
+    for (unsigned side = 0; !job->halted && side < FTMR_SIDES && call->outputs[side]; side++) {
+        ftmr_call sampling = *call;
+        sampling.sample = call->outputs[side];
+        sampling.sampled_side = side;
+        sampling.conclude = ftmr_choose_ranges;
+        if (call->outputs[side]->key_prefix)
+            ftmr_run_stage(samples[side] = ftmr_new_stage(job, &sampling));
+    }
+    if (job->halted)
+        return &job->no_stage;
+    ftmr_stage *stage = ftmr_new_stage(job, call);
+    for (unsigned side = 0; side < FTMR_SIDES; side++)
+        if (samples[side])
+            ftmr_set_ranges(&job->status, &stage->outputs[side]->ranges, call->outputs[side],
+                            ftmr_view(&samples[side]->result.bytes));
+    ftmr_run_stage(stage);
+    return job->halted ? &job->no_stage : stage;
+}
+
+/* Returns `now`, or on a restart what it was the first time, so that the driver goes the same way. */
+FTMR_OUTLINE ftmr_str ftmr_remember(ftmr_job *job, const char *name, ftmr_str question, ftmr_str now)
+{
+    ftmr_call call = FTMR_ZERO;
+    call.name = name;
+    call.parameters = question;
+    call.inputs[0] = &job->nothing;
+    ftmr_stage *stage = ftmr_new_stage(job, &call);
+    if (!stage->finished) {
+        ftmr_bytes_add(&job->status, &stage->result.bytes, now.data, now.size);
+        ftmr_conclude(stage);
+    }
+    ftmr_journal_stage(stage);
+    return ftmr_view(&stage->result.bytes);
+}
+
+#endif

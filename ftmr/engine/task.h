@@ -1,0 +1,211 @@
+/* The task that is running, as the loops over records and the user's callbacks see it. */
+#ifndef FTMR_ENGINE_TASK_H
+#define FTMR_ENGINE_TASK_H
+
+#include "../checkpoint/progress.h"
+#include "round.h"
+
+#define FTMR_POLL_SECONDS 5e-4
+enum { FTMR_MOST_STRIDE = 128 };
+
+/* Leaves time for the last checkpoint. */
+FTMR_FN bool ftmr_time_is_up(const ftmr_job *job, double now)
+{
+    double limit = job->settings.time_limit_seconds;
+    double margin = (limit < 600 ? limit / 10 : 60) + 2 * job->checkpoints.cost_seconds + 0.25;
+    return limit > 0 && now - job->opened > limit - (margin < limit / 2 ? margin : limit / 2);
+}
+
+FTMR_FN void ftmr_notice_stop(ftmr_job *job, double now)
+{
+    int number = ftmr_process.stop_signal;
+    if (!number && !ftmr_time_is_up(job, now))
+        return;
+    const char *cause = !number ? "FTMR_TIME_LIMIT" : number == SIGTERM ? "SIGTERM" : "SIGUSR1";
+    if (job->checkpoints.enabled)
+        ftmr_end_with(&job->status, FTMR_STOPPED, "stopped by %s", cause);
+    else
+        ftmr_end_with(&job->status, FTMR_FAILED, "stopped by %s, with no checkpoint to resume from", cause);
+}
+
+/* All that must not wait for a task to end: messages, stops, checkpoints. Returns whether any
+ * message moved. */
+FTMR_OUTLINE bool ftmr_attend(ftmr_job *job, double now)
+{
+    ftmr_checkpoints *checkpoints = &job->checkpoints;
+    ftmr_notice_stop(job, now);
+    ftmr_collect_batches(job);
+    if (ftmr_save_is_due(job, now) && !checkpoints->in_flight && !ftmr_is_ending(job) &&
+        ftmr_has_run_long(job, job->schedule.started, now)) {
+        ftmr_offer_checkpoint(job, true);
+        checkpoints->saved_in_stage = job->task.save_due = true;
+    }
+    bool moved = ftmr_exchange(job);
+    if (job->recovery.noticed <= 0 && ftmr_knows_of_death(job))
+        job->recovery.noticed = now;
+    ftmr_show_progress(job, now);
+    ftmr_beat_without_thread(job, now);
+    job->polled = ftmr_seconds();
+    return moved;
+}
+
+/* Whether other ranks have made the running task needless. Replicas run on while any task is open. */
+FTMR_FN bool ftmr_is_overtaken(const ftmr_task *task)
+{
+    const ftmr_job *job = task->job;
+    if (ftmr_votes(job))
+        return false;
+    return job->settings.replicas > 1 ? !job->schedule.unresolved[task->index >= task->stage->tasks]
+                                      : job->schedule.assignments.at[task->index].resolved;
+}
+
+typedef enum { FTMR_RUN_RECORD, FTMR_SKIP_RECORD, FTMR_QUIT_TASK } ftmr_verdict;
+
+FTMR_OUTLINE ftmr_verdict ftmr_look_around(ftmr_task *task)
+{
+    ftmr_job *job = task->job;
+    uint64_t done = (task->records += task->stride) - 1;
+    bool skip = done < task->resumed_at || done % task->thinning;
+    job->checkpoints.records += skip ? 0 : task->stride;
+    task->countdown = task->stride;
+    if (skip && done % 1024 && !job->status.code)
+        return FTMR_SKIP_RECORD;
+
+    double now = ftmr_seconds();
+    if (now - job->polled >= FTMR_POLL_SECONDS ||
+        (job->settings.interval_records && ftmr_save_is_due(job, now))) {
+        ftmr_pulse_raise(&ftmr_process.pulse.activity);
+        ftmr_attend(job, now);
+    }
+    bool ending = ftmr_is_ending(job);
+    bool stopping = ending && job->status.code != FTMR_FAILED && job->hears.code != FTMR_FAILED;
+    if ((stopping || (task->save_due && !ending)) && !task->torn && done > task->resumed_at &&
+        ftmr_keeps_progress(task) && ftmr_has_run_long(job, task->started, now))
+        ftmr_save_progress(task, done);
+    task->save_due = false;
+    if ((task->abandoned = ending || task->torn || ftmr_is_overtaken(task)))
+        return FTMR_QUIT_TASK;
+
+    /* Look about every 50 microseconds, or after each record if they are slow. */
+    bool quick = !skip && task->thinning == 1 && now - task->looked < 5e-5;
+    size_t most = job->settings.interval_records ? job->settings.interval_records / 4 + 1 : SIZE_MAX;
+    task->stride = (uint32_t)ftmr_clamp(quick ? 2 * task->stride : task->stride / 4, 1,
+                                        ftmr_min(most, FTMR_MOST_STRIDE));
+    task->countdown = task->stride;
+    task->looked = now;
+    return skip ? FTMR_SKIP_RECORD : FTMR_RUN_RECORD;
+}
+
+/* Every loop asks this before each record. */
+FTMR_HOT ftmr_verdict ftmr_admit(ftmr_task *task)
+{
+    return FTMR_LIKELY(--task->countdown) ? FTMR_RUN_RECORD : ftmr_look_around(task);
+}
+
+FTMR_FN uint64_t ftmr_records_seen(const ftmr_task *task)
+{
+    return task->records + task->stride - task->countdown;
+}
+
+FTMR_FN void ftmr_look_at_next_record(ftmr_task *task)
+{
+    task->stride -= task->countdown - 1;
+    task->countdown = 1;
+}
+
+/* ---- For callbacks */
+
+/* Ends the job with an error. The callback should then return. */
+FTMR_OUTLINE FTMR_PRINTF(2) void ftmr_fail(ftmr_task *task, const char *format, ...)
+{
+    char reason[768];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(reason, sizeof reason, format, arguments);
+    va_end(arguments);
+    ftmr_description where = ftmr_describe_task(task->stage, task->index);
+    task->raised |= !task->job->status.code;
+    if (!task->torn) /* After it was told to give up, a callback's complaints mean nothing. */
+        ftmr_end_with(&task->job->status, FTMR_FAILED, "%s, in %s", reason, where.text);
+    ftmr_look_at_next_record(task);
+}
+
+/* For a callback that takes long over one record: keeps messages and checkpoints moving. False
+ * means that its work is no longer wanted, and that it should return. */
+FTMR_OUTLINE bool ftmr_poll(ftmr_task *task)
+{
+    ftmr_job *job = task->job;
+    double now = ftmr_seconds();
+    ftmr_pulse_raise(&ftmr_process.pulse.activity);
+    if (now - job->polled >= FTMR_POLL_SECONDS)
+        ftmr_attend(job, now);
+    task->torn |= ftmr_is_ending(job) || ftmr_is_overtaken(task);
+    ftmr_look_at_next_record(task);
+    return !task->torn;
+}
+
+FTMR_OUTLINE bool ftmr_open_slots(ftmr_task *task, size_t totals, size_t tallies)
+{
+    if (totals > FTMR_MOST_TOTALS || tallies > FTMR_MOST_TOTALS) {
+        ftmr_fail(task, "a stage can have at most %d totals and as many tallies", FTMR_MOST_TOTALS);
+        return false;
+    }
+    FTMR_EXTEND_WITH_ZEROS(&task->job->status, task->result.totals, totals);
+    FTMR_EXTEND_WITH_ZEROS(&task->job->status, task->result.tallies, tallies);
+    return true;
+}
+
+/* Adds to one of the stage's totals. */
+FTMR_HOT void ftmr_add(ftmr_task *task, size_t slot, double amount)
+{
+    if (FTMR_LIKELY(slot < task->result.totals.count) ||
+        ftmr_open_slots(task, ftmr_min(slot, FTMR_MOST_TOTALS) + 1, 0))
+        task->result.totals.at[slot] += amount;
+}
+
+/* Adds to `count` totals, from slot `first` on. */
+FTMR_FN void ftmr_add_vector(ftmr_task *task, size_t first, const double *amounts, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        ftmr_add(task, first + i, amounts[i]);
+}
+
+/* Adds to one of the stage's tallies, which are whole numbers. */
+FTMR_HOT void ftmr_add_tally(ftmr_task *task, size_t slot, uint64_t amount)
+{
+    if (FTMR_LIKELY(slot < task->result.tallies.count) ||
+        ftmr_open_slots(task, 0, ftmr_min(slot, FTMR_MOST_TOTALS) + 1))
+        task->result.tallies.at[slot] += amount;
+}
+
+/* The task's own stream, which is the same whenever and wherever it runs. */
+FTMR_HOT uint64_t ftmr_random(ftmr_task *task)
+{
+    uint64_t state = task->random_state += FTMR_SALT_D;
+    return ftmr_mix(ftmr_mix(state, state), state);
+}
+
+/* In [0, 1). */
+FTMR_HOT double ftmr_random_unit(ftmr_task *task)
+{
+    return (double)(ftmr_random(task) >> 11) / 9007199254740992.0;
+}
+
+/* This rank's state of that name, or NULL if it has none yet. */
+FTMR_FN void *ftmr_find_cache(const ftmr_job *job, const char *name)
+{
+    FTMR_EACH (cache, job->caches)
+        if (cache->name == name || !strcmp(cache->name, name))
+            return cache->state;
+    return NULL;
+}
+
+FTMR_OUTLINE void *ftmr_add_cache(ftmr_job *job, const char *name, size_t size,
+                                  void (*tear_down)(void *state))
+{
+    ftmr_cache cache = {name, ftmr_zeroed(&job->status, size), tear_down};
+    FTMR_PUSH(&job->status, job->caches, cache);
+    return cache.state;
+}
+
+#endif

@@ -1,0 +1,140 @@
+/* The files behind some input paths, in a fixed order, laid end to end so that they can be split. */
+#ifndef FTMR_IO_LISTING_H
+#define FTMR_IO_LISTING_H
+
+#include "../base/file.h"
+#include "../base/hash.h"
+#include "../base/pack.h"
+
+enum {
+    FTMR_MOST_FILES = 10000000,
+    FTMR_MOST_DEPTH = 64,
+    FTMR_FILE_WEIGHT_BYTES = 1024 /* What opening a file costs, so that small ones spread out. */
+};
+
+typedef struct {
+    const char *path;
+    uint64_t size, modified;
+    uint64_t start; /* In the files laid end to end. */
+} ftmr_file;
+
+typedef struct {
+    const char *path;     /* Absolute. */
+    uint64_t fingerprint; /* Of the names, sizes and times of its files. */
+} ftmr_root;
+
+typedef struct {
+    ftmr_bytes packed; /* Holds the paths. */
+    FTMR_LIST(ftmr_file) files;
+    FTMR_LIST(ftmr_root) roots;
+    uint64_t bytes, span;
+} ftmr_listing;
+
+FTMR_FN uint64_t ftmr_modified(const struct stat *info)
+{
+    return (uint64_t)info->st_mtime * 1000000000 + (uint64_t)FTMR_MTIME_NANOSECONDS(info);
+}
+
+typedef struct {
+    ftmr_status *status;
+    ftmr_bytes files;
+    size_t count;
+    uint64_t above[FTMR_MOST_DEPTH], above_devices[FTMR_MOST_DEPTH];
+} ftmr_walk;
+
+/* NOLINTNEXTLINE(misc-no-recursion) */
+FTMR_OUTLINE bool ftmr_walk_path(ftmr_walk *walk, const char *path, size_t depth)
+{
+    ftmr_status *status = walk->status;
+    struct stat info;
+    if (stat(path, &info) != 0)
+        return ftmr_file_error(status, "read input", path);
+    if (S_ISREG(info.st_mode)) {
+        ftmr_pack_text(status, &walk->files, path);
+        ftmr_pack_number(status, &walk->files, (uint64_t)info.st_size);
+        ftmr_pack_number(status, &walk->files, ftmr_modified(&info));
+        return ++walk->count <= FTMR_MOST_FILES ||
+               FTMR_ERROR(status, "more than %d input files, at %s", FTMR_MOST_FILES, path);
+    }
+    if (!S_ISDIR(info.st_mode))
+        return FTMR_ERROR(status,
+                          "input %s is a pipe, socket or device, which cannot be read again "
+                          "after a failure; save it to a file first",
+                          path);
+    for (size_t i = 0; i < depth; i++)
+        if (walk->above[i] == info.st_ino && walk->above_devices[i] == info.st_dev)
+            return FTMR_ERROR(status, "input %s is a link to a directory above it", path);
+    if (depth == FTMR_MOST_DEPTH)
+        return FTMR_ERROR(status, "input %s is over %d directories deep", path, FTMR_MOST_DEPTH);
+    walk->above[depth] = info.st_ino;
+    walk->above_devices[depth] = info.st_dev;
+
+    ftmr_names names = FTMR_ZERO;
+    bool good = ftmr_list_directory(status, path, "", &names) ||
+                ftmr_file_error(status, "read input", path);
+    FTMR_EACH (name, names) {
+        ftmr_path child = ftmr_path_of("%s/%s", path, *name);
+        good = good && (**name == '.' || **name == '_' || ftmr_walk_path(walk, child.text, depth + 1));
+    }
+    ftmr_names_free(&names);
+    return good;
+}
+
+/* Adds one input path and its files to `packed`, and returns their fingerprint. */
+FTMR_OUTLINE uint64_t ftmr_list_input(ftmr_status *status, const char *path, ftmr_bytes *packed)
+{
+    ftmr_walk walk = FTMR_ZERO;
+    ftmr_path absolute;
+    walk.status = status;
+    /* Only a path that names nothing in the file system, such as a shell's pipe, stays as it is. */
+    if (!realpath(path, absolute.text))
+        absolute = ftmr_path_of("%s", path);
+    ftmr_walk_path(&walk, absolute.text, 0);
+    uint64_t fingerprint = ftmr_fingerprint(0, walk.files.at, walk.files.count);
+    ftmr_pack_text(status, packed, absolute.text);
+    ftmr_pack_number(status, packed, fingerprint);
+    ftmr_pack_bytes(status, packed, walk.files.at, walk.files.count);
+    free(walk.files.at);
+    return fingerprint;
+}
+
+/* Fills in a listing from its `packed`. */
+FTMR_FN void ftmr_listing_unpack(ftmr_status *status, ftmr_listing *listing)
+{
+    for (ftmr_str packed = ftmr_view(&listing->packed); packed.size;) {
+        ftmr_root root;
+        root.path = ftmr_unpack_text(&packed);
+        root.fingerprint = ftmr_unpack_number(&packed);
+        FTMR_PUSH(status, listing->roots, root);
+        for (ftmr_str files = ftmr_unpack_bytes(&packed); files.size;) {
+            ftmr_file file;
+            file.path = ftmr_unpack_text(&files);
+            file.size = ftmr_unpack_number(&files);
+            file.modified = ftmr_unpack_number(&files);
+            file.start = listing->span;
+            listing->bytes += file.size;
+            listing->span += file.size + FTMR_FILE_WEIGHT_BYTES;
+            FTMR_PUSH(status, listing->files, file);
+        }
+    }
+}
+
+/* The file at `offset` in the span, or the one before it. There must be one. */
+FTMR_FN const ftmr_file *ftmr_file_at(const ftmr_listing *listing, uint64_t offset)
+{
+    size_t low = 0;
+    for (size_t high = listing->files.count; high - low > 1;) {
+        size_t middle = (low + high) / 2;
+        *(listing->files.at[middle].start <= offset ? &low : &high) = middle;
+    }
+    return &listing->files.at[low];
+}
+
+FTMR_FN void ftmr_listing_free(ftmr_listing *listing)
+{
+    free(listing->packed.at);
+    free(listing->files.at);
+    free(listing->roots.at);
+}
+
+#endif

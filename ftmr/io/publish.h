@@ -1,0 +1,179 @@
+/* An output directory's life on disk: staged under a hidden name, then renamed into place.
+ *
+ * One rank does each step, and another repeats it if that one dies, so each may be done twice. */
+#ifndef FTMR_IO_PUBLISH_H
+#define FTMR_IO_PUBLISH_H
+
+#include "listing.h"
+
+#define FTMR_SUCCESS_FIRST_LINE "ftmr output 1\n"
+
+/* The absolute form of a path whose last parts may not exist yet. */
+FTMR_OUTLINE bool ftmr_resolve_path(const char *path, ftmr_path *resolved)
+{
+    ftmr_path known = ftmr_path_of("%s", path), missing = ftmr_path_of("%s", ""), found;
+    for (size_t size; !realpath(known.text, found.text);) {
+        if (errno != ENOENT || !(size = strlen(known.text)) || !strcmp(known.text, "."))
+            return false;
+        if (known.text[size - 1] == '/') {
+            known.text[size - 1] = 0;
+            continue;
+        }
+        missing = ftmr_path_of("/%s%s", ftmr_base_name(known.text), missing.text);
+        known = ftmr_parent_of(known.text);
+    }
+    *resolved = ftmr_path_of("%s%s", missing.text[0] && !found.text[1] ? "" : found.text, missing.text);
+    return true;
+}
+
+FTMR_FN bool ftmr_is_within(const char *path, const char *directory)
+{
+    size_t size = strlen(directory);
+    return !strncmp(path, directory, size) && (!path[size] || path[size] == '/' || size == 1);
+}
+
+/* The value on the line of a _SUCCESS file that starts with `field`, or 0. */
+FTMR_FN uint64_t ftmr_success_field(const char *contents, const char *field, int base)
+{
+    ftmr_path line = ftmr_path_of("\n%s ", field);
+    const char *at = strstr(contents, line.text);
+    return at ? strtoull(at + strlen(line.text), NULL, base) : 0;
+}
+
+typedef enum {
+    FTMR_OUTPUT_ABSENT,
+    FTMR_OUTPUT_FOREIGN, /* Not made by ftmr, or holding something that was not. */
+    FTMR_OUTPUT_DAMAGED, /* Made by ftmr, but parts are missing or have another size. */
+    FTMR_OUTPUT_WHOLE
+} ftmr_output_state;
+
+FTMR_FN bool ftmr_is_part_name(const char *name)
+{
+    return strlen(name) == 10 && !strncmp(name, "part-", 5) && strspn(name + 5, "0123456789") == 5;
+}
+
+/* Also reads its _SUCCESS file, if it has one. */
+FTMR_OUTLINE ftmr_output_state ftmr_inspect_output(ftmr_status *status, const char *path,
+                                                   ftmr_bytes *success)
+{
+    ftmr_path marker = ftmr_path_of("%s/_SUCCESS", path);
+    if (!ftmr_exists(path))
+        return FTMR_OUTPUT_ABSENT;
+    if (!ftmr_read_file(status, marker.text, success) ||
+        !ftmr_starts_with(ftmr_view(success), ftmr_cstr(FTMR_SUCCESS_FIRST_LINE)))
+        return FTMR_OUTPUT_FOREIGN;
+    ftmr_names names = FTMR_ZERO;
+    bool ours = ftmr_list_directory(status, path, "", &names);
+    uint64_t parts = 0, bytes = 0;
+    FTMR_EACH (name, names) {
+        ftmr_path part = ftmr_path_of("%s/%s", path, *name);
+        struct stat info;
+        if (ftmr_is_part_name(*name) && lstat(part.text, &info) == 0 && S_ISREG(info.st_mode))
+            parts++, bytes += (uint64_t)info.st_size;
+        else
+            ours &= !strcmp(*name, "_SUCCESS");
+    }
+    ftmr_names_free(&names);
+    bool whole = parts == ftmr_success_field(success->at, "parts", 10) &&
+                 bytes == ftmr_success_field(success->at, "bytes", 10);
+    return !ours ? FTMR_OUTPUT_FOREIGN : whole ? FTMR_OUTPUT_WHOLE : FTMR_OUTPUT_DAMAGED;
+}
+
+/* Whether a _SUCCESS file lists inputs, and they all still are as it says. */
+FTMR_OUTLINE bool ftmr_inputs_are_unchanged(const char *success)
+{
+    ftmr_status ignored = FTMR_ZERO;
+    ftmr_bytes listed = FTMR_ZERO;
+    bool unchanged = !strstr(success, "\ninput memory\n");
+    for (const char *at = success; unchanged && (at = strstr(at, "\ninput "));) {
+        char *end;
+        uint64_t fingerprint = strtoull(at + strlen("\ninput "), &end, 16);
+        ftmr_path path = ftmr_path_of("%.*s", (int)strcspn(end + !!*end, "\n"), end + !!*end);
+        unchanged = ftmr_list_input(&ignored, path.text, &listed) == fingerprint && !ignored.code;
+        at = end;
+    }
+    free(listed.at);
+    return unchanged;
+}
+
+FTMR_FN void ftmr_remove_output(ftmr_status *status, const char *path)
+{
+    ftmr_path marker = ftmr_path_of("%s/_SUCCESS", path);
+    unlink(marker.text);
+    ftmr_remove_files(status, path, "part-");
+}
+
+/* A shared lock on a directory or file, which lasts until the descriptor is closed or the process
+ * dies. Some file systems have no locks; then only the descriptor comes back. */
+FTMR_FN int ftmr_hold(const char *path)
+{
+    int held = ftmr_open_file(path, O_RDONLY, 0);
+    if (held >= 0)
+        flock(held, LOCK_SH | LOCK_NB);
+    return held;
+}
+
+FTMR_FN bool ftmr_is_held(const char *path)
+{
+    int probe = ftmr_open_file(path, O_RDONLY, 0);
+    bool held = probe >= 0 && flock(probe, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    if (probe >= 0)
+        close(probe);
+    return held;
+}
+
+/* Each launch stages under a name of its own, so ranks left over from another cannot write there. */
+FTMR_FN ftmr_path ftmr_staging_path(const char *output, uint64_t launch)
+{
+    ftmr_path parent = ftmr_parent_of(output);
+    return ftmr_path_of("%s/.%.200s.ftmr-%016" PRIx64, parent.text, ftmr_base_name(output), launch);
+}
+
+/* Makes the staging directory, and removes those that dead jobs left for the same output. */
+FTMR_OUTLINE bool ftmr_make_staging(ftmr_status *status, const char *output, const char *staging)
+{
+    ftmr_path parent = ftmr_parent_of(output);
+    const char *own = ftmr_base_name(staging);
+    ftmr_path prefix = ftmr_path_of("%.*s", (int)strlen(own) - 16, own);
+    ftmr_names names = FTMR_ZERO;
+    ftmr_list_directory(status, parent.text, prefix.text, &names);
+    FTMR_EACH (name, names) {
+        ftmr_path stale = ftmr_path_of("%s/%s", parent.text, *name);
+        if (strcmp(*name, own) != 0 && !ftmr_is_held(stale.text))
+            ftmr_remove_output(status, stale.text);
+    }
+    ftmr_names_free(&names);
+    return ftmr_make_directories(staging, 0777) || ftmr_file_error(status, "create output", output);
+}
+
+/* Puts the staged parts in place. With `replace`, an earlier output there is removed. */
+FTMR_OUTLINE bool ftmr_publish(ftmr_status *status, const char *staging, const char *output,
+                               ftmr_str success, bool replace)
+{
+    ftmr_path marker = ftmr_path_of("%s/_SUCCESS", staging), parent = ftmr_parent_of(output);
+    ftmr_path old = ftmr_path_of("%s-old", staging);
+    ftmr_bytes found = FTMR_ZERO;
+    ftmr_output_state state = ftmr_inspect_output(status, output, &found);
+    bool done = !ftmr_exists(staging) && state == FTMR_OUTPUT_WHOLE &&
+                ftmr_str_equal(ftmr_view(&found), success);
+    free(found.at);
+    if (!done && state != FTMR_OUTPUT_ABSENT && (!replace || state == FTMR_OUTPUT_FOREIGN))
+        return FTMR_ERROR(status, "output %s appeared while the job was running", output);
+    if (!done && !(ftmr_write_file(marker.text, success, 0666) && ftmr_sync_directory(staging) &&
+                   (state == FTMR_OUTPUT_ABSENT || rename(output, old.text) == 0) &&
+                   rename(staging, output) == 0)) {
+        ftmr_file_error(status, "write output", output);
+        rename(old.text, output);
+        return false;
+    }
+    if (!ftmr_sync_directory(parent.text)) { /* Not durable, so not to be called complete. */
+        ftmr_file_error(status, "write output", output);
+        rename(output, staging);
+        rename(old.text, output);
+        return false;
+    }
+    ftmr_remove_output(status, old.text);
+    return true;
+}
+
+#endif

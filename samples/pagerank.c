@@ -1,0 +1,98 @@
+/* PageRank, as LDBC Graphalytics defines it: what sinks hold is shared among all vertices.
+ * Ranks are kept with a mean of 1, so the first are known before the vertices are counted. */
+#include "graph.h"
+
+enum { SINKS = 0, CHANGE = 0, MOST_ITERATIONS = 10000 };
+
+static void add(double *sum, double share) { *sum += share; }
+FTMR_DATASET_COMBINED(shares, uint64_t, double, add);
+FTMR_DATASET(ranks, uint64_t, double);
+
+FTMR_MAPPER(load, ftmr_edges, links, link_edge, bool);
+
+static void name_target(vertices_out out, links_record link) { vertices_emit(out, link.value, FTMR_NONE); }
+FTMR_MAPPER(find_targets, links, vertices, name_target);
+
+static void start(ranks_out out, uint64_t vertex, vertices_values as_target, links_values as_source)
+{
+    (void)as_target, (void)as_source;
+    ranks_emit(out, vertex, 1);
+}
+FTMR_OUTER_JOIN(seed, vertices, links, ranks, start);
+
+static void share(shares_out out, uint64_t vertex, ranks_values rank, links_values targets)
+{
+    (void)vertex;
+    if (!targets.count) {
+        ftmr_add(out.task, SINKS, ranks_first(rank, 0));
+        return;
+    }
+    double each = ranks_first(rank, 0) / (double)targets.count;
+    for (uint64_t target; links_next(&targets, &target);)
+        shares_emit(out, target, each);
+}
+FTMR_JOIN(spread, ranks, links, shares, share);
+
+typedef struct {
+    double base, damping;
+} weights;
+FTMR_STRUCT(weights, base, damping);
+
+static void renew(ranks_out out, uint64_t vertex, ranks_values old, shares_values received, weights by)
+{
+    double rank = by.base + by.damping * shares_first(received, 0);
+    ftmr_add(out.task, CHANGE, fabs(rank - ranks_first(old, 0)));
+    ranks_emit(out, vertex, rank);
+}
+FTMR_JOIN(update, ranks, shares, ranks, renew, weights);
+
+static void print(ftmr_out out, uint64_t vertex, double rank, double count)
+{
+    ftmr_put_u64(out, vertex, '\t');
+    ftmr_put_double(out, rank / count, '\n');
+}
+FTMR_WRITER(save, ranks, print, double);
+
+int main(int argc, char **argv)
+{
+    const char *usage =
+        "pagerank -o OUT [--iterations N] [--tolerance T] [--damping D] [--undirected] EDGES...\n"
+        "Writes a line of vertex<TAB>rank for each vertex.\n"
+        "  --iterations N     stop after N iterations; alone, it means exactly N\n"
+        "  --tolerance T      stop when the ranks change by less than T in sum (default 1e-9)\n"
+        "  --damping D        the chance of following a link, from 0 to 1 (default 0.85)\n"
+        "  --undirected       every edge goes both ways";
+    uint64_t iterations = MOST_ITERATIONS;
+    double tolerance = 1e-9, damping = 0.85;
+    bool undirected = false;
+    sample_option options[] = {{.name = "iterations", .count = &iterations},
+                               {.name = "tolerance", .real = &tolerance, .least = 1e-300, .most = 1e300},
+                               {.name = "damping", .real = &damping, .most = 1},
+                               {.name = "undirected", .flag = &undirected},
+                               {0}};
+    sample run = sample_start(argc, argv, usage, options);
+    if (!run.has_work)
+        return sample_finish(run);
+    if (options[0].given && !options[1].given)
+        tolerance = 0;
+
+    links graph = load(ftmr_read_edges(run.job, run.inputs), undirected);
+    vertices targets = find_targets(graph);
+    ranks now = seed(targets, graph);
+    vertices_drop(targets);
+    double count = (double)ranks_count(now), change = count > 0 ? HUGE_VAL : -1;
+    for (uint64_t i = 0; i < iterations && change >= tolerance && ftmr_ok(run.job); i++) {
+        shares received = spread(now, graph); /* A join; the graph stays where it is. */
+        weights by = {1 - damping + damping * shares_total(received, SINKS) / count, damping};
+        ranks next = update(now, received, by);
+        shares_drop(received);
+        ranks_drop(now);
+        now = next;
+        change = ranks_total(now, CHANGE) / count;
+    }
+    if (change >= tolerance && !options[0].given)
+        ftmr_fail_job(run.job, "the ranks still change by %g after %d iterations; give --iterations, "
+                               "or a larger --tolerance", change, MOST_ITERATIONS);
+    save(now, run.output, count);
+    return sample_finish(run);
+}

@@ -63,7 +63,12 @@
 #include "ftmr/api/reader.h"
 #include "ftmr/api/stages.h"
 
+#include "ftmr/readers/binary.h"
+#include "ftmr/readers/columns.h"
 #include "ftmr/readers/edges.h"
 #include "ftmr/readers/lines.h"
+#include "ftmr/readers/sequences.h"
+
+#include "ftmr/testing/testing.h"
 
 #endif

@@ -35,12 +35,13 @@ static inline _Noreturn void sample_quit(const char *usage, const char *problem,
     if (!rank && problem)
         fprintf(stderr, "%s%s\nusage: %.*s\n", problem, about, (int)strcspn(usage, "\n"), usage);
     else if (!rank)
-        printf("usage: %s\n"
-               "  -o, --output OUT   the directory to create; the result is OUT/part-*\n"
-               "  --overwrite        replace an earlier ftmr output\n"
+        printf("usage: %s\n%s"
                "  -q, --quiet        print only errors and warnings\n"
-               "Inputs are files or directories. Settings are FTMR_ variables; see docs/settings.md.\n",
-               usage);
+               "Settings are FTMR_ variables; see docs/settings.md.\n",
+               usage,
+               strstr(usage, "-o OUT") ? "  -o, --output OUT   the directory to create; the result is OUT/part-*\n"
+                                         "  --overwrite        replace an earlier ftmr output\n"
+                                       : "");
     MPI_Finalize();
     exit(problem ? FTMR_USAGE : FTMR_DONE);
 }
@@ -59,15 +60,15 @@ static inline bool sample_set(sample_option *option, const char *text)
     return option->most <= 0 || (number >= option->least && number <= option->most);
 }
 
-/* `own` ends with an option that has no name, or is NULL. */
-static inline sample sample_start(int argc, char **argv, const char *usage, sample_option *own)
+/* Starts MPI, and returns where the arguments after the options start. `own` ends with an option
+ * that has no name, or is NULL; so is `output` for a sample that writes none. */
+static inline int sample_parse(int argc, char **argv, const char *usage, sample_option *own,
+                               ftmr_options *options, const char **output)
 {
     struct option known[SAMPLE_MOST_OPTIONS] = {{"output", required_argument, NULL, 'o'},
                                                 {"overwrite", no_argument, NULL, 'w'},
                                                 {"quiet", no_argument, NULL, 'q'},
                                                 {"help", no_argument, NULL, 'h'}};
-    ftmr_options options = {0};
-    sample run = {0};
     int threads, count = 0;
     MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &threads);
     for (; own && own[count].name; count++)
@@ -76,20 +77,30 @@ static inline sample sample_start(int argc, char **argv, const char *usage, samp
     for (int found; (found = getopt_long_only(argc, argv, ":o:qh", known, NULL)) != -1;) {
         if (found == 'h')
             sample_quit(usage, NULL, NULL);
-        if (found == '?' || found == ':')
-            sample_quit(usage, found == '?' ? "unknown option " : "no value for ", argv[optind - 1]);
+        if (found == '?' || found == ':' || (found == 'o' && !output))
+            sample_quit(usage, found == ':' ? "no value for " : "unknown option ", found == 'o' ? "-o" : argv[optind - 1]);
         if (own && found >= SAMPLE_FIRST_OWN && !sample_set(&own[found - SAMPLE_FIRST_OWN], optarg))
             sample_quit(usage, "bad value for --", own[found - SAMPLE_FIRST_OWN].name);
-        run.output = found == 'o' ? optarg : run.output;
-        options.overwrite |= found == 'w';
-        options.quiet |= found == 'q';
+        if (found == 'o')
+            *output = optarg;
+        options->overwrite |= found == 'w';
+        options->quiet |= found == 'q';
     }
     for (int i = 0; i < count; i++)
         if (own[i].required && !own[i].given)
             sample_quit(usage, own[i].name[1] ? "missing --" : "missing -", own[i].name);
-    if (!run.output || optind == argc)
+    return optind;
+}
+
+/* For a sample that takes -o OUT and inputs. */
+static inline sample sample_start(int argc, char **argv, const char *usage, sample_option *own)
+{
+    ftmr_options options = {0};
+    sample run = {0};
+    int first = sample_parse(argc, argv, usage, own, &options, &run.output);
+    if (!run.output || first == argc)
         sample_quit(usage, "missing ", run.output ? "input" : "-o OUT");
-    run.inputs = ftmr_inputs(argv + optind, argc - optind);
+    run.inputs = ftmr_inputs(argv + first, argc - first);
     run.job = ftmr_open(MPI_COMM_WORLD, &options);
     run.has_work = ftmr_needs_output(run.job, run.output);
     return run;

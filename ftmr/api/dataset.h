@@ -67,7 +67,7 @@ FTMR_HOT void ftmr_distinct(ftmr_none *kept, ftmr_none other) { (void)kept, (voi
     FTMR_EXPECT(name##_ftmr_combiner, void, combine, V *, V); \
     FTMR_STATIC_ASSERT(ftmr_size_of_##V >= 0, \
                        "ftmr combines only values of a fixed size; use a reducer for " #V); \
-    FTMR_FN void name##_ftmr_combine(char *held, const char *more) \
+    FTMR_INLINE void name##_ftmr_combine(char *held, const char *more) \
     { \
         V sum = ftmr_decode_##V(ftmr_str_of(held, (size_t)ftmr_size_of_##V)); \
         FTMR_AS(name##_ftmr_combiner, combine)(&sum, ftmr_decode_##V(ftmr_str_of(more, (size_t)ftmr_size_of_##V))); \
@@ -76,20 +76,20 @@ FTMR_HOT void ftmr_distinct(ftmr_none *kept, ftmr_none other) { (void)kept, (voi
 
 #define FTMR_COMPARISON(adapter, T, compare) \
     FTMR_EXPECT(adapter##_type, int, compare, T, T); \
-    FTMR_FN int adapter(ftmr_str a, ftmr_str b) \
+    FTMR_INLINE int adapter(ftmr_str a, ftmr_str b) \
     { \
         return FTMR_AS(adapter##_type, compare)(ftmr_decode_##T(a), ftmr_decode_##T(b)); \
     }
 
 #define FTMR_PARTITIONER(name, K, partitioner) \
     FTMR_EXPECT(name##_ftmr_partitioner, uint64_t, partitioner, K); \
-    FTMR_FN uint64_t name##_ftmr_partition(ftmr_str key) \
+    FTMR_INLINE uint64_t name##_ftmr_partition(ftmr_str key) \
     { \
         return FTMR_AS(name##_ftmr_partitioner, partitioner)(ftmr_decode_##K(key)); \
     }
 
 /* Nothing is known of a user's order but what the comparison says. */
-FTMR_HOT uint64_t ftmr_no_prefix(ftmr_str key)
+FTMR_INLINE uint64_t ftmr_no_prefix(ftmr_str key)
 {
     (void)key;
     return 0;
@@ -100,7 +100,7 @@ FTMR_HOT uint64_t ftmr_no_prefix(ftmr_str key)
 #define FTMR_DATASET_SHAPE(name, K, V, combine, key_order, value_order, partitioner) \
     FTMR_STATIC_ASSERT(2 > 0 FTMR_IF_GIVEN(key_order)(+1) FTMR_IF_GIVEN(partitioner)(+1), \
                        "ftmr places sorted keys by their order, so they take no partitioner"); \
-    FTMR_IF_GIVEN(combine)(FTMR_OUTLINE void name##_ftmr_drain(ftmr_emitter *emitter, bool flush);) \
+    FTMR_OUTLINE void name##_ftmr_drain(ftmr_emitter *emitter, bool flush); \
     FTMR_OUTLINE bool name##_ftmr_settle(ftmr_settler *settler); \
     FTMR_FN uint64_t name##_ftmr_layout(void) \
     { \
@@ -122,11 +122,12 @@ FTMR_HOT uint64_t ftmr_no_prefix(ftmr_str key)
         FTMR_IF_ORDER_GIVEN(value_order)(1 ? ftmr_no_prefix :) ftmr_prefix_of_##V, \
         FTMR_OR_ELSE(FTMR_IF_GIVEN(partitioner), name##_ftmr_partition) NULL, \
         #partitioner, \
-        FTMR_OR_ELSE(FTMR_IF_GIVEN(combine), name##_ftmr_drain) NULL, \
+        name##_ftmr_drain, \
         name##_ftmr_settle}; \
-    FTMR_IF_GIVEN(combine)(FTMR_OUTLINE void name##_ftmr_drain(ftmr_emitter *emitter, bool flush) { \
+    FTMR_OUTLINE void name##_ftmr_drain(ftmr_emitter *emitter, bool flush) \
+    { \
         ftmr_drain(emitter, &name##_ftmr_shape, flush); \
-    }) \
+    } \
     FTMR_OUTLINE bool name##_ftmr_settle(ftmr_settler *settler) \
     { \
         return ftmr_group(settler, &name##_ftmr_shape); \
@@ -160,13 +161,13 @@ FTMR_HOT uint64_t ftmr_no_prefix(ftmr_str key)
     } \
     FTMR_HOT name##_values name##_ftmr_group(ftmr_values rest) \
     { \
-        name##_values values = {rest.left, rest}; \
+        name##_values values = {rest.near + rest.far, rest}; \
         return values; \
     }
 
 /* What the stage generators ask of an input, and of an output. */
 #define FTMR_DATASET_IN_STAGES(name, K, V) \
-    FTMR_HOT void name##_ftmr_pass_on(const void *context, ftmr_record bytes, ftmr_visit visit) \
+    FTMR_INLINE void name##_ftmr_pass_on(const void *context, ftmr_record bytes, ftmr_visit visit) \
     { \
         name##_record record = name##_ftmr_record(bytes); \
         visit(context, &record); \
@@ -210,11 +211,10 @@ FTMR_HOT uint64_t ftmr_no_prefix(ftmr_str key)
     }
 
 #define FTMR_DATASET_IN_MEMORY(name, K, V) \
-    FTMR_FN void name##_ftmr_emit_arrays(ftmr_task *task) \
+    FTMR_INLINE void name##_ftmr_emit_arrays(ftmr_task *task) \
     { \
         ftmr_arrays arrays = ftmr_arrays_of(task); \
-        name##_record zeros; \
-        memset((void *)&zeros, 0, sizeof zeros); \
+        name##_record zeros = FTMR_ZERO; \
         for (size_t i = 0; i < arrays.count && ftmr_admit(task) != FTMR_QUIT_TASK; i++) \
             name##_emit(name##_ftmr_out(task, 0), arrays.keys ? ((const K *)arrays.keys)[i] : zeros.key, \
                         arrays.values ? ((const V *)arrays.values)[i] : zeros.value); \
@@ -240,7 +240,7 @@ FTMR_HOT uint64_t ftmr_no_prefix(ftmr_str key)
         return name##_ftmr_select(data, all); \
     } \
     typedef int (*name##_ranking)(name##_record, name##_record); \
-    FTMR_FN int name##_ftmr_rank(const void *ranking, const char *a, const char *b) \
+    FTMR_INLINE int name##_ftmr_rank(const void *ranking, const char *a, const char *b) \
     { \
         return (*(const name##_ranking *)ranking)(name##_ftmr_record(ftmr_read_record(&a, &name##_ftmr_shape)), \
                                                   name##_ftmr_record(ftmr_read_record(&b, &name##_ftmr_shape))); \
@@ -255,7 +255,7 @@ FTMR_HOT uint64_t ftmr_no_prefix(ftmr_str key)
         name##_iterator iterator = {ftmr_open_local(data.dataset)}; \
         return iterator; \
     } \
-    FTMR_FN bool name##_local_next(name##_iterator iterator, name##_record *record) \
+    FTMR_INLINE bool name##_local_next(name##_iterator iterator, name##_record *record) \
     { \
         ftmr_record bytes; \
         if (!ftmr_next_local(iterator.state, &bytes)) \

@@ -11,14 +11,13 @@
 #define FTMR_READER(name, record, content, head, sync, parse) \
     FTMR_SOURCE(name, record, content, head, sync) \
     FTMR_EXPECT(name##_ftmr_parser, bool, parse, ftmr_in *, ftmr_str *, record *); \
-    FTMR_HOT bool name##_ftmr_parse(ftmr_in *in, ftmr_str *text, void *parsed) \
+    FTMR_INLINE bool name##_ftmr_parse(ftmr_in *in, ftmr_str *text, void *parsed) \
     { \
         return FTMR_AS(name##_ftmr_parser, parse)(in, text, (record *)parsed); \
     } \
     FTMR_HOT void name##_ftmr_each(ftmr_task *task, ftmr_visit visit, const void *context) \
     { \
-        record parsed; \
-        memset((void *)&parsed, 0, sizeof parsed); \
+        record parsed = FTMR_ZERO; \
         ftmr_each_parsed(task, name##_ftmr_parse, &parsed, visit, context); \
     } \
     FTMR_END_OF_GENERATOR

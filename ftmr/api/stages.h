@@ -59,7 +59,7 @@
     FTMR_EXPECT(name##_ftmr_set_up, void, set_up, ftmr_task *, type *); \
     FTMR_EXPECT(name##_ftmr_tear_down, void, tear_down, type *); \
     FTMR_FN void name##_ftmr_finish(void *state) { FTMR_AS(name##_ftmr_tear_down, tear_down)((type *)state); } \
-    FTMR_FN type *name(ftmr_task *task) \
+    FTMR_INLINE type *name(ftmr_task *task) \
     { \
         type *state = (type *)ftmr_find_cache(task->job, __FILE__ ":" #name); \
         if (!state) { \
@@ -109,7 +109,7 @@ FTMR_FN ftmr_totals ftmr_totals_ftmr_made(ftmr_stage *stage, unsigned side)
     } name##_ftmr_context;
 
 #define FTMR_TASK(name, start, P, loop) \
-    FTMR_FN void name##_ftmr_task(ftmr_task *task) \
+    FTMR_INLINE void name##_ftmr_task(ftmr_task *task) \
     { \
         name##_ftmr_context context = {start, ftmr_decode_##P(task->stage->call.parameters)}; \
         loop; \
@@ -130,7 +130,7 @@ FTMR_FN ftmr_totals ftmr_totals_ftmr_made(ftmr_stage *stage, unsigned side)
 #define FTMR_MAPPER_(name, I, O, callback, P, WITH) \
     FTMR_EXPECT(name##_ftmr_callback, void, callback, O##_out, I##_record WITH(, P)); \
     FTMR_CONTEXT(name, O##_out, P) \
-    FTMR_HOT void name##_ftmr_visit(const void *opaque, const void *record) \
+    FTMR_INLINE void name##_ftmr_visit(const void *opaque, const void *record) \
     { \
         const name##_ftmr_context *context = (const name##_ftmr_context *)opaque; \
         FTMR_AS(name##_ftmr_callback, callback)(context->out, *(const I##_record *)record WITH(, context->parameters)); \
@@ -146,7 +146,7 @@ FTMR_FN ftmr_totals ftmr_totals_ftmr_made(ftmr_stage *stage, unsigned side)
 #define FTMR_REDUCER_(name, I, O, callback, P, WITH) \
     FTMR_EXPECT(name##_ftmr_callback, void, callback, O##_out, I##_key, I##_values WITH(, P)); \
     FTMR_CONTEXT(name, O##_out, P) \
-    FTMR_HOT void name##_ftmr_visit(const void *opaque, ftmr_str key, ftmr_values values, ftmr_values same) \
+    FTMR_INLINE void name##_ftmr_visit(const void *opaque, ftmr_str key, ftmr_values values, ftmr_values same) \
     { \
         const name##_ftmr_context *context = (const name##_ftmr_context *)opaque; \
         (void)same; \
@@ -172,7 +172,7 @@ FTMR_FN ftmr_totals ftmr_totals_ftmr_made(ftmr_stage *stage, unsigned side)
     FTMR_STATIC_ASSERT((FTMR_SAME_TYPE(L##_key, R##_key)), "ftmr joins only datasets with one type of key, unlike " #L " and " #R); \
     FTMR_EXPECT(name##_ftmr_callback, void, callback, O##_out, L##_key, L##_values, R##_values WITH(, P)); \
     FTMR_CONTEXT(name, O##_out, P) \
-    FTMR_HOT void name##_ftmr_visit(const void *opaque, ftmr_str key, ftmr_values first, ftmr_values second) \
+    FTMR_INLINE void name##_ftmr_visit(const void *opaque, ftmr_str key, ftmr_values first, ftmr_values second) \
     { \
         const name##_ftmr_context *context = (const name##_ftmr_context *)opaque; \
         FTMR_AS(name##_ftmr_callback, callback)(context->out, L##_ftmr_key(key), L##_ftmr_group(first), \
@@ -198,7 +198,7 @@ FTMR_HOT ftmr_out ftmr_out_of(ftmr_task *task)
 #define FTMR_WRITER_(name, I, callback, P, WITH) \
     FTMR_EXPECT(name##_ftmr_callback, void, callback, ftmr_out, I##_key, I##_value WITH(, P)); \
     FTMR_CONTEXT(name, ftmr_out, P) \
-    FTMR_HOT void name##_ftmr_visit(const void *opaque, const void *item) \
+    FTMR_INLINE void name##_ftmr_visit(const void *opaque, const void *item) \
     { \
         const name##_ftmr_context *context = (const name##_ftmr_context *)opaque; \
         const I##_record *record = (const I##_record *)item; \

@@ -107,8 +107,8 @@ FTMR_HOT int ftmr_compare_field(const void *a, const void *b, size_t size, int k
 #define FTMR_BYTEWISE(type, size, layout) \
     enum { ftmr_size_of_##type = (size), ftmr_bytewise_##type = 1 }; \
     FTMR_FN uint64_t ftmr_layout_of_##type(void) { return ftmr_fingerprint_text(0, layout); } \
-    FTMR_HOT uint64_t ftmr_prefix_of_##type(ftmr_str bytes) { return ftmr_prefix_of_bytes(bytes); } \
-    FTMR_HOT int ftmr_order_of_##type(ftmr_str a, ftmr_str b) { return ftmr_str_compare(a, b); }
+    FTMR_INLINE uint64_t ftmr_prefix_of_##type(ftmr_str bytes) { return ftmr_prefix_of_bytes(bytes); } \
+    FTMR_INLINE int ftmr_order_of_##type(ftmr_str a, ftmr_str b) { return ftmr_str_compare(a, b); }
 
 /* `access` is what follows an object to name one field, such as `.x`, or nothing. */
 #define FTMR_KIND_AT(type, access) FTMR_KIND(((type *)0)[0] access)
@@ -143,8 +143,7 @@ FTMR_HOT int ftmr_compare_field(const void *a, const void *b, size_t size, int k
     } \
     FTMR_HOT type ftmr_decode_##type(ftmr_str bytes) \
     { \
-        type item; \
-        memset((void *)&item, 0, sizeof item); \
+        type item = FTMR_ZERO; \
         FTMR_MAP(FTMR_DO_READ, type, __VA_ARGS__) \
         return item; \
     } \
@@ -153,13 +152,13 @@ FTMR_HOT int ftmr_compare_field(const void *a, const void *b, size_t size, int k
         const uint64_t fields[] = {0 FTMR_MAP(FTMR_DO_LAYOUT, type, __VA_ARGS__)}; \
         return ftmr_fingerprint(0, fields, sizeof fields); \
     } \
-    FTMR_HOT uint64_t ftmr_prefix_of_##type(ftmr_str bytes) \
+    FTMR_INLINE uint64_t ftmr_prefix_of_##type(ftmr_str bytes) \
     { \
         type item = ftmr_decode_##type(bytes); \
         const uint64_t prefixes[] = {FTMR_MAP(FTMR_DO_PREFIX, type, __VA_ARGS__)}; \
         return prefixes[0]; \
     } \
-    FTMR_HOT int ftmr_order_of_##type(ftmr_str a, ftmr_str b) \
+    FTMR_INLINE int ftmr_order_of_##type(ftmr_str a, ftmr_str b) \
     { \
         type first = ftmr_decode_##type(a), second = ftmr_decode_##type(b); \
         int order = 0; \
@@ -177,7 +176,7 @@ FTMR_HOT int ftmr_compare_field(const void *a, const void *b, size_t size, int k
 #define FTMR_DO_DOT(type, field) , .field
 #define FTMR_STRUCT(type, ...) FTMR_APPLY(FTMR_FIELDS, type FTMR_MAP(FTMR_DO_DOT, type, __VA_ARGS__))
 
-FTMR_FN void ftmr_encode_bytes(ftmr_encoder *encoder, const void *data, size_t size)
+FTMR_INLINE void ftmr_encode_bytes(ftmr_encoder *encoder, const void *data, size_t size)
 {
     ftmr_bytes_add(encoder->status, &encoder->bytes, data, size);
 }

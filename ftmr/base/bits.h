@@ -9,7 +9,7 @@
 /* All zeros is the empty set; it grows as members are added. */
 typedef ftmr_bytes ftmr_bits;
 
-FTMR_FN bool ftmr_bits_has(const ftmr_bits *bits, uint32_t member)
+FTMR_INLINE bool ftmr_bits_has(const ftmr_bits *bits, uint32_t member)
 {
     return member / 8 < bits->count && ((unsigned char)bits->at[member / 8] >> member % 8 & 1);
 }

@@ -10,7 +10,7 @@ typedef struct {
 } ftmr_path;
 
 /* A path that is too long comes back as one that every system call refuses for that reason. */
-FTMR_OUTLINE FTMR_PRINTF(1) ftmr_path ftmr_path_of(const char *format, ...)
+FTMR_FN FTMR_PRINTF(1) ftmr_path ftmr_path_of(const char *format, ...)
 {
     ftmr_path path;
     va_list arguments;

@@ -13,8 +13,14 @@
 
 FTMR_HOT uint64_t ftmr_mix(uint64_t a, uint64_t b)
 {
-    ftmr_u128 product = (ftmr_u128)(a ^ FTMR_SALT_A) * (b ^ FTMR_SALT_B);
-    return (uint64_t)product ^ (uint64_t)(product >> 64);
+    a ^= FTMR_SALT_A;
+    b ^= FTMR_SALT_B;
+#ifdef FTMR_SSE2 /* gcc passes a 128-bit product through the stack when registers are short. */
+    __asm__("mulq %2" : "+a"(a), "=d"(b) : "r"(b) : "cc");
+    return a ^ b;
+#else
+    return a * b ^ (uint64_t)((ftmr_u128)a * b >> 64);
+#endif
 }
 
 /* Adding the words back keeps each of them counting when the product happens to be zero. */
@@ -25,7 +31,7 @@ FTMR_HOT uint64_t ftmr_absorb(uint64_t state, const char *sixteen_bytes)
 }
 
 /* For at least 16 bytes. */
-FTMR_FN uint64_t ftmr_hash_long(ftmr_str text)
+FTMR_INLINE uint64_t ftmr_hash_long(ftmr_str text)
 {
     uint64_t state = text.size * FTMR_SALT_C;
     for (size_t at = 0; at + 16 < text.size; at += 16)
@@ -50,6 +56,7 @@ FTMR_OUTLINE ftmr_digest ftmr_digest_add(ftmr_digest digest, const void *data, s
         memcpy(tail, bytes + size / 64 * 64, size % 64);
     for (size_t left = size / 64 + 1; left--; bytes += 64) {
         const char *stripe = left ? bytes : tail;
+        __builtin_prefetch(stripe + 1024);
         /* Each lane feeds the next, so that a change soon spreads beyond 64 bits of state. */
         uint64_t next_a = ftmr_absorb(d, stripe) + a, next_b = ftmr_absorb(a, stripe + 16) + b;
         uint64_t next_c = ftmr_absorb(b, stripe + 32) + c;

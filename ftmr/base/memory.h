@@ -34,7 +34,7 @@ FTMR_FN void ftmr_release_reserve(ftmr_status *status)
     status->reserve = NULL;
 }
 
-FTMR_OUTLINE bool ftmr_out_of_memory(ftmr_status *status, size_t bytes)
+FTMR_FN bool ftmr_out_of_memory(ftmr_status *status, size_t bytes)
 {
     ftmr_release_reserve(status);
     return FTMR_ERROR(status,
@@ -43,7 +43,7 @@ FTMR_OUTLINE bool ftmr_out_of_memory(ftmr_status *status, size_t bytes)
                       bytes);
 }
 
-FTMR_OUTLINE __attribute__((returns_nonnull)) void *ftmr_resize(ftmr_status *status, void *memory,
+FTMR_FN __attribute__((returns_nonnull)) void *ftmr_resize(ftmr_status *status, void *memory,
                                                                 size_t bytes)
 {
     void *resized = realloc(memory, ftmr_max(bytes, 1));
@@ -81,13 +81,19 @@ FTMR_FN char *ftmr_copy_text(ftmr_status *status, const char *text)
         size_t count, capacity; \
     }
 
-FTMR_FN void *ftmr_list_grown(ftmr_status *status, void *items, size_t *capacity, size_t wanted,
+FTMR_FN void *ftmr_list_grow(ftmr_status *status, void *items, size_t *capacity, size_t wanted,
+                             size_t item_bytes)
+{
+    *capacity = ftmr_max(ftmr_max(wanted, 4), 2 * *capacity);
+    return ftmr_resize(status, items, *capacity * item_bytes);
+}
+
+FTMR_INLINE void *ftmr_list_grown(ftmr_status *status, void *items, size_t *capacity, size_t wanted,
                               size_t item_bytes)
 {
     if (items && wanted <= *capacity)
         return items;
-    *capacity = ftmr_max(ftmr_max(wanted, 4), 2 * *capacity);
-    return ftmr_resize(status, items, *capacity * item_bytes);
+    return ftmr_list_grow(status, items, capacity, wanted, item_bytes);
 }
 
 #define FTMR_LIST_RESERVE(status, list, wanted) \
@@ -103,14 +109,14 @@ FTMR_FN void *ftmr_list_grown(ftmr_status *status, void *items, size_t *capacity
 typedef FTMR_LIST(char) ftmr_bytes;
 
 /* Adds `size` zero bytes, and returns where they are. */
-FTMR_FN char *ftmr_bytes_extend(ftmr_status *status, ftmr_bytes *bytes, size_t size)
+FTMR_INLINE char *ftmr_bytes_extend(ftmr_status *status, ftmr_bytes *bytes, size_t size)
 {
     FTMR_LIST_RESERVE(status, *bytes, bytes->count + size);
     bytes->count += size;
     return (char *)memset(bytes->at + bytes->count - size, 0, size);
 }
 
-FTMR_FN void ftmr_bytes_add(ftmr_status *status, ftmr_bytes *bytes, const void *data, size_t size)
+FTMR_INLINE void ftmr_bytes_add(ftmr_status *status, ftmr_bytes *bytes, const void *data, size_t size)
 {
     if (size)
         memcpy(ftmr_bytes_extend(status, bytes, size), data, size);
@@ -131,7 +137,7 @@ FTMR_FN void ftmr_buffer_free(ftmr_buffer *buffer)
     buffer->capacity = 0;
 }
 
-FTMR_OUTLINE bool ftmr_buffer_grow(ftmr_status *status, ftmr_buffer *buffer, size_t bytes,
+FTMR_FN bool ftmr_buffer_grow(ftmr_status *status, ftmr_buffer *buffer, size_t bytes,
                                    size_t kept_bytes)
 {
     ftmr_buffer grown;

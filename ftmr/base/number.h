@@ -59,7 +59,7 @@ FTMR_HOT bool ftmr_parse_u64(ftmr_str text, uint64_t *number)
 }
 
 /* False unless all of `text` is one finite number, with a point as its decimal mark. */
-FTMR_FN bool ftmr_parse_double(ftmr_str text, double *number)
+FTMR_INLINE bool ftmr_parse_double(ftmr_str text, double *number)
 {
     char copy[128], *end;
     if (!text.size || text.size >= sizeof copy || memchr(text.data, ',', text.size))
@@ -111,7 +111,7 @@ FTMR_HOT char *ftmr_format_u64(char *at, uint64_t number)
 }
 
 /* Rounds a positive number times 10^power, for a power from 0 to 27, exactly. */
-FTMR_FN uint64_t ftmr_scale_exactly(uint64_t double_bits, int power)
+FTMR_INLINE uint64_t ftmr_scale_exactly(uint64_t double_bits, int power)
 {
     uint64_t fives = 1;
     for (uint64_t left = (uint64_t)power, square = 5; left; left /= 2, square *= square)
@@ -125,7 +125,7 @@ FTMR_FN uint64_t ftmr_scale_exactly(uint64_t double_bits, int power)
     return (uint64_t)((scaled + below_half + (scaled >> shift & 1)) >> shift);
 }
 
-FTMR_OUTLINE char *ftmr_format_rare_double(char *at, double number)
+FTMR_FN char *ftmr_format_rare_double(char *at, double number)
 {
     char text[FTMR_NUMBER_BYTES];
     snprintf(text, sizeof text, "%.17g", number);
@@ -138,7 +138,7 @@ FTMR_OUTLINE char *ftmr_format_rare_double(char *at, double number)
 }
 
 /* As printf's "%.17g", which reads back as the same number. */
-FTMR_FN char *ftmr_format_double(char *at, double number)
+FTMR_INLINE char *ftmr_format_double(char *at, double number)
 {
     double magnitude = number < 0 ? -number : number;
     if (!(magnitude >= 1e-10 && magnitude < 1e16))

@@ -26,13 +26,13 @@ FTMR_HOT uint64_t ftmr_read_varint(const char **at)
     return number;
 }
 
-FTMR_OUTLINE void ftmr_pack_number(ftmr_status *status, ftmr_bytes *bytes, uint64_t number)
+FTMR_FN void ftmr_pack_number(ftmr_status *status, ftmr_bytes *bytes, uint64_t number)
 {
     char varint[FTMR_VARINT_BYTES];
     ftmr_bytes_add(status, bytes, varint, (size_t)(ftmr_write_varint(varint, number) - varint));
 }
 
-FTMR_OUTLINE void ftmr_pack_bytes(ftmr_status *status, ftmr_bytes *bytes, const void *data,
+FTMR_FN void ftmr_pack_bytes(ftmr_status *status, ftmr_bytes *bytes, const void *data,
                                   size_t size)
 {
     ftmr_pack_number(status, bytes, size);
@@ -45,7 +45,7 @@ FTMR_FN void ftmr_pack_text(ftmr_status *status, ftmr_bytes *bytes, const char *
     ftmr_pack_bytes(status, bytes, text, strlen(text) + 1);
 }
 
-FTMR_FN ftmr_str ftmr_view(const ftmr_bytes *bytes)
+FTMR_INLINE ftmr_str ftmr_view(const ftmr_bytes *bytes)
 {
     return ftmr_str_of(bytes->at ? bytes->at : "", bytes->count);
 }
@@ -67,7 +67,7 @@ FTMR_OUTLINE uint64_t ftmr_unpack_number(ftmr_str *packed)
     return number;
 }
 
-FTMR_FN ftmr_str ftmr_unpack_bytes(ftmr_str *packed)
+FTMR_INLINE ftmr_str ftmr_unpack_bytes(ftmr_str *packed)
 {
     size_t size = ftmr_unpack_number(packed);
     return ftmr_take(packed, ftmr_min(size, packed->size));

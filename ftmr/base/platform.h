@@ -37,10 +37,15 @@
 #include <emmintrin.h>
 #endif
 
-/* FTMR_HOT functions take a constant shape or callback, which inlining folds away. */
-#define FTMR_HOT static inline __attribute__((always_inline, unused))
-#define FTMR_OUTLINE static __attribute__((noinline, unused))
-#define FTMR_FN static inline __attribute__((unused))
+/* The four kinds of function. Most are bookkeeping, on which gcc is told to spend little time. */
+#define FTMR_HOT static inline __attribute__((always_inline, unused)) /* Folds constant arguments. */
+#define FTMR_INLINE static inline __attribute__((unused))      /* Per record, or called by pointer. */
+#define FTMR_OUTLINE static __attribute__((noinline, unused)) /* A loop, or a hot loop's rare path. */
+#if defined(__OPTIMIZE__) && !defined(__clang__)
+#define FTMR_FN static __attribute__((unused, optimize("Og")))
+#else
+#define FTMR_FN static __attribute__((unused))
+#endif
 #define FTMR_PRINTF(text) __attribute__((format(printf, text, (text) + 1)))
 #define FTMR_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define FTMR_UNLIKELY(condition) __builtin_expect(!!(condition), 0)

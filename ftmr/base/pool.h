@@ -63,7 +63,7 @@ FTMR_FN void ftmr_pool_remove_hole(ftmr_hole *hole)
     *ftmr_slab_mark(hole->slab, (char *)hole) = 0;
 }
 
-FTMR_OUTLINE void ftmr_pool_add_slab(ftmr_status *status, ftmr_pool *pool)
+FTMR_FN void ftmr_pool_add_slab(ftmr_status *status, ftmr_pool *pool)
 {
     ftmr_slab *slab = FTMR_NEW(status, ftmr_slab, 1);
     slab->pages = ftmr_map_pages(FTMR_HUGE_PAGE_BYTES);
@@ -91,7 +91,7 @@ FTMR_FN void ftmr_pool_shrink(ftmr_pool *pool, ftmr_block *block, size_t bytes)
 }
 
 /* Can fail only for more than a page. */
-FTMR_OUTLINE bool ftmr_pool_take(ftmr_status *status, ftmr_pool *pool, ftmr_block *block,
+FTMR_FN bool ftmr_pool_take(ftmr_status *status, ftmr_pool *pool, ftmr_block *block,
                                  size_t bytes)
 {
     if (bytes > FTMR_PAGE_BYTES) {
@@ -118,7 +118,7 @@ FTMR_OUTLINE bool ftmr_pool_take(ftmr_status *status, ftmr_pool *pool, ftmr_bloc
     return true;
 }
 
-FTMR_OUTLINE void ftmr_pool_give(ftmr_pool *pool, ftmr_block *block)
+FTMR_FN void ftmr_pool_give(ftmr_pool *pool, ftmr_block *block)
 {
     ftmr_slab *slab = block->slab;
     pool->used_bytes -= block->capacity;

@@ -24,7 +24,7 @@ FTMR_FN void ftmr_status_set(ftmr_status *status, int code, const char *format, 
 }
 
 /* Returns false, so that a caller can fail and return in one statement. */
-FTMR_OUTLINE FTMR_PRINTF(3) bool ftmr_end_with(ftmr_status *status, int code, const char *format,
+FTMR_FN FTMR_PRINTF(3) bool ftmr_end_with(ftmr_status *status, int code, const char *format,
                                                ...)
 {
     va_list arguments;
@@ -43,7 +43,7 @@ FTMR_FN bool ftmr_file_error(ftmr_status *status, const char *action, const char
 }
 
 /* One write, so that lines from different ranks do not mix. */
-FTMR_OUTLINE FTMR_PRINTF(1) void ftmr_say(const char *format, ...)
+FTMR_FN FTMR_PRINTF(1) void ftmr_say(const char *format, ...)
 {
     char line[FTMR_MESSAGE_BYTES + 256];
     va_list arguments;
@@ -54,7 +54,7 @@ FTMR_OUTLINE FTMR_PRINTF(1) void ftmr_say(const char *format, ...)
 }
 
 /* For a rank that cannot even report. Under ULFM, exit and MPI_Abort can hang the others. */
-FTMR_OUTLINE __attribute__((noreturn)) void ftmr_die(const char *reason)
+FTMR_FN __attribute__((noreturn)) void ftmr_die(const char *reason)
 {
     ftmr_say("%s; this rank ends", reason);
     raise(SIGKILL);

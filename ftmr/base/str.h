@@ -17,7 +17,7 @@ FTMR_HOT ftmr_str ftmr_str_of(const void *data, size_t size)
     return text;
 }
 
-FTMR_FN ftmr_str ftmr_cstr(const char *text) { return ftmr_str_of(text, strlen(text)); }
+FTMR_INLINE ftmr_str ftmr_cstr(const char *text) { return ftmr_str_of(text, strlen(text)); }
 
 /* Removes the first `size` bytes of `text`, and returns them. */
 FTMR_HOT ftmr_str ftmr_take(ftmr_str *text, size_t size)
@@ -41,7 +41,7 @@ FTMR_HOT bool ftmr_str_equal(ftmr_str a, ftmr_str b)
     return a.size == b.size && (!a.size || !memcmp(a.data, b.data, a.size));
 }
 
-FTMR_FN bool ftmr_starts_with(ftmr_str text, ftmr_str prefix)
+FTMR_INLINE bool ftmr_starts_with(ftmr_str text, ftmr_str prefix)
 {
     return text.size >= prefix.size && ftmr_str_equal(ftmr_str_of(text.data, prefix.size), prefix);
 }
@@ -164,7 +164,14 @@ FTMR_HOT bool ftmr_take_until(ftmr_str *text, char separator, ftmr_str *taken)
     return true;
 }
 
-FTMR_FN ftmr_str ftmr_trim(ftmr_str text)
+/* Takes what comes before `separator`, or all that is left. */
+FTMR_INLINE ftmr_str ftmr_take_field(ftmr_str *text, char separator)
+{
+    ftmr_str field;
+    return ftmr_take_until(text, separator, &field) ? field : ftmr_take(text, text->size);
+}
+
+FTMR_INLINE ftmr_str ftmr_trim(ftmr_str text)
 {
     while (text.size && ftmr_is_space(text.data[0]))
         ftmr_take(&text, 1);

@@ -41,6 +41,7 @@ typedef struct ftmr_batch {
 typedef struct {
     ftmr_path directory, local_directory, pulse_path; /* The last two may be empty. */
     ftmr_pulse *pulse;
+    double beat_seconds;
     bool may_thread, running, quitting;
     bool cancelled; /* The job is over, and its checkpoints no longer matter. */
     pthread_t thread;
@@ -51,8 +52,19 @@ typedef struct {
     ftmr_buffer buffer;
 } ftmr_copier;
 
+FTMR_FN void ftmr_copier_beat(ftmr_copier *copier)
+{
+    if (copier->may_thread)
+        ftmr_pulse_raise(&copier->pulse->beats);
+    ftmr_pulse_write(copier->pulse_path.text, copier->pulse);
+    copier->beat_seconds = ftmr_seconds();
+}
+
+/* Asked before each write, so a long one is no reason for the pulse to stop. */
 FTMR_FN bool ftmr_copier_goes_on(ftmr_copier *copier)
 {
+    if (ftmr_seconds() - copier->beat_seconds > FTMR_PULSE_SECONDS)
+        ftmr_copier_beat(copier);
     errno = ECANCELED;
     return !__atomic_load_n(&copier->cancelled, __ATOMIC_RELAXED);
 }
@@ -163,7 +175,7 @@ FTMR_FN void ftmr_prefetch_file(const char *path)
     }
 }
 
-FTMR_OUTLINE void ftmr_run_batch(ftmr_copier *copier, ftmr_batch *batch)
+FTMR_FN void ftmr_run_batch(ftmr_copier *copier, ftmr_batch *batch)
 {
     double started = ftmr_seconds();
     FTMR_EACH (errand, batch->errands) {
@@ -180,7 +192,6 @@ FTMR_OUTLINE void ftmr_run_batch(ftmr_copier *copier, ftmr_batch *batch)
     batch->seconds = ftmr_seconds() - started;
     if (batch->is_news && !batch->error)
         ftmr_pulse_raise(&copier->pulse->saves);
-    ftmr_pulse_write(copier->pulse_path.text, copier->pulse);
 }
 
 FTMR_FN ftmr_batch *ftmr_first_undone(const ftmr_copier *copier)
@@ -191,18 +202,16 @@ FTMR_FN ftmr_batch *ftmr_first_undone(const ftmr_copier *copier)
     return batch;
 }
 
-FTMR_OUTLINE void *ftmr_copier_main(void *argument)
+FTMR_FN void *ftmr_copier_main(void *argument)
 {
     ftmr_copier *copier = (ftmr_copier *)argument;
     pthread_mutex_lock(&copier->lock);
     while (!copier->quitting) {
         ftmr_batch *batch = ftmr_first_undone(copier);
         pthread_mutex_unlock(&copier->lock);
-        ftmr_pulse_raise(&copier->pulse->beats);
         if (batch)
             ftmr_run_batch(copier, batch);
-        else
-            ftmr_pulse_write(copier->pulse_path.text, copier->pulse);
+        ftmr_copier_beat(copier);
         pthread_mutex_lock(&copier->lock);
         if (batch) {
             batch->done = true;
@@ -233,7 +242,7 @@ FTMR_FN void ftmr_copier_start(ftmr_copier *copier)
         copier->running = pthread_create(&copier->thread, NULL, ftmr_copier_main, copier) == 0;
 }
 
-FTMR_OUTLINE void ftmr_copier_submit(ftmr_copier *copier, ftmr_batch *batch)
+FTMR_FN void ftmr_copier_submit(ftmr_copier *copier, ftmr_batch *batch)
 {
     ftmr_copier_start(copier);
     if (!copier->running) {

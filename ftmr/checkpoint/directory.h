@@ -92,7 +92,7 @@ FTMR_FN void ftmr_consider_attempt(ftmr_job *job, const char *directory, ftmr_by
 }
 
 /* The leader's part of opening a job. Returns whether checkpoints can be written. */
-FTMR_OUTLINE bool ftmr_claim_directory(ftmr_job *job, ftmr_bytes *journal)
+FTMR_FN bool ftmr_claim_directory(ftmr_job *job, ftmr_bytes *journal)
 {
     const char *directory = job->checkpoints.job_directory.text;
     ftmr_path attempt = ftmr_attempt_directory(job);
@@ -120,7 +120,7 @@ FTMR_OUTLINE bool ftmr_claim_directory(ftmr_job *job, ftmr_bytes *journal)
 }
 
 /* Every rank's part, once the leader has made the directory. */
-FTMR_OUTLINE void ftmr_join_directory(ftmr_job *job, const char *local_directory)
+FTMR_FN void ftmr_join_directory(ftmr_job *job, const char *local_directory)
 {
     ftmr_checkpoints *checkpoints = &job->checkpoints;
     ftmr_path lock = ftmr_path_of("%s/lock", checkpoints->job_directory.text);
@@ -141,7 +141,7 @@ FTMR_OUTLINE void ftmr_join_directory(ftmr_job *job, const char *local_directory
 }
 
 /* Keeps a checkpoint if `keep` and there is one, and removes all else that ftmr has made. */
-FTMR_OUTLINE void ftmr_clear_directory(ftmr_job *job, bool keep)
+FTMR_FN void ftmr_clear_directory(ftmr_job *job, bool keep)
 {
     const ftmr_checkpoints *checkpoints = &job->checkpoints;
     const char *directory = checkpoints->job_directory.text;

@@ -16,7 +16,7 @@ typedef struct {
 } ftmr_frame_file;
 
 /* False if there is no such file. One that cannot be used just has no frames. */
-FTMR_OUTLINE bool ftmr_frames_open(ftmr_frame_file *file, ftmr_store *store, const char *path)
+FTMR_FN bool ftmr_frames_open(ftmr_frame_file *file, ftmr_store *store, const char *path)
 {
     char signature[FTMR_SIGNATURE_BYTES + 1] = FTMR_ZERO;
     struct stat info;
@@ -36,7 +36,7 @@ FTMR_OUTLINE bool ftmr_frames_open(ftmr_frame_file *file, ftmr_store *store, con
 }
 
 /* Moves to the next frame, and reads its header. False at the end. */
-FTMR_OUTLINE bool ftmr_frames_next(ftmr_frame_file *file)
+FTMR_FN bool ftmr_frames_next(ftmr_frame_file *file)
 {
     if (file->frame.kind)
         file->offset += FTMR_FRAME_BYTES + file->frame.size;
@@ -49,7 +49,7 @@ FTMR_OUTLINE bool ftmr_frames_next(ftmr_frame_file *file)
 }
 
 /* The current frame as a piece, or NULL if it is damaged. */
-FTMR_OUTLINE ftmr_piece *ftmr_frames_load(ftmr_frame_file *file)
+FTMR_FN ftmr_piece *ftmr_frames_load(ftmr_frame_file *file)
 {
     ftmr_piece *piece = ftmr_piece_new(file->store, FTMR_FRAME_BYTES + file->frame.size);
     if (!piece)

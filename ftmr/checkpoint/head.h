@@ -30,7 +30,7 @@ FTMR_FN ftmr_journal_parts ftmr_split_journal(ftmr_str journal)
 
 typedef enum { FTMR_NO_JOURNAL, FTMR_JOURNAL_READ, FTMR_JOURNAL_DAMAGED, FTMR_JOURNAL_NEWER } ftmr_journal_state;
 
-FTMR_OUTLINE ftmr_journal_state ftmr_read_journal(ftmr_store *store, const char *directory,
+FTMR_FN ftmr_journal_state ftmr_read_journal(ftmr_store *store, const char *directory,
                                                   ftmr_bytes *journal)
 {
     ftmr_path path = ftmr_path_of("%s/journal", directory);

@@ -17,7 +17,7 @@ FTMR_FN bool ftmr_can_replay(const ftmr_stage *stage)
     return !stage->call.never_replays && stage->result.bytes.count <= FTMR_MOST_JOURNALED_BYTES;
 }
 
-FTMR_OUTLINE void ftmr_pack_stage(const ftmr_stage *stage, ftmr_bytes *journal)
+FTMR_FN void ftmr_pack_stage(const ftmr_stage *stage, ftmr_bytes *journal)
 {
     ftmr_status *status = &stage->job->status;
     ftmr_bytes body = FTMR_ZERO;
@@ -59,7 +59,7 @@ FTMR_FN void ftmr_refuse_other_path(ftmr_job *job, const char *now)
 }
 
 /* Gives a new stage what the journal has of it, if the journal reaches that far. */
-FTMR_OUTLINE void ftmr_replay_stage(ftmr_stage *stage)
+FTMR_FN void ftmr_replay_stage(ftmr_stage *stage)
 {
     ftmr_job *job = stage->job;
     ftmr_str rest = job->checkpoints.to_replay;
@@ -107,7 +107,7 @@ FTMR_FN ftmr_head_of_journal ftmr_journal_head(const ftmr_job *job)
 }
 
 /* The whole journal as it stands, with the stage under way. NULL if memory has run out. */
-FTMR_OUTLINE ftmr_piece *ftmr_journal_piece(ftmr_job *job)
+FTMR_FN ftmr_piece *ftmr_journal_piece(ftmr_job *job)
 {
     const ftmr_checkpoints *checkpoints = &job->checkpoints;
     const ftmr_stage *last = job->stages.at[job->stages.count - 1];

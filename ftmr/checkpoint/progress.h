@@ -21,8 +21,7 @@ FTMR_FN bool ftmr_keeps_progress(const ftmr_task *task)
 FTMR_FN void ftmr_pack_emitter(ftmr_status *status, ftmr_emitter *emitter, ftmr_bytes *packed)
 {
     const ftmr_table *table = &emitter->table;
-    if (emitter->shape->combine)
-        emitter->shape->drain(emitter, false);
+    emitter->shape->drain(emitter, false);
     bool in_use = emitter->combiner.limit != 0;
     ftmr_pack_bytes(status, packed, &emitter->combiner, sizeof emitter->combiner);
     ftmr_pack_number(status, packed, table->index.capacity ? 64 - table->index.shift : 0);
@@ -67,7 +66,7 @@ FTMR_FN void ftmr_unpack_emitter(ftmr_status *status, ftmr_emitter *emitter, ftm
 }
 
 /* Between records, of which `done` have been seen. */
-FTMR_OUTLINE void ftmr_save_progress(ftmr_task *task, uint64_t done)
+FTMR_FN void ftmr_save_progress(ftmr_task *task, uint64_t done)
 {
     ftmr_job *job = task->job;
     ftmr_status *status = &job->status;
@@ -107,7 +106,7 @@ FTMR_FN void ftmr_unpack_progress(ftmr_task *task, ftmr_pieces *sealed, ftmr_str
 }
 
 /* Gives a task that is about to start whatever an earlier run of it saved. */
-FTMR_OUTLINE void ftmr_load_progress(ftmr_task *task)
+FTMR_FN void ftmr_load_progress(ftmr_task *task)
 {
     ftmr_job *job = task->job;
     ftmr_path name = ftmr_progress_file_name(task);

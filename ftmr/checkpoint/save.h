@@ -122,7 +122,7 @@ FTMR_FN void ftmr_note_batch(ftmr_job *job, const ftmr_batch *batch)
     }
 }
 
-FTMR_OUTLINE void ftmr_collect_batches(ftmr_job *job)
+FTMR_FN void ftmr_collect_batches(ftmr_job *job)
 {
     ftmr_checkpoints *checkpoints = &job->checkpoints;
     for (ftmr_batch *batch; checkpoints->in_flight && (batch = ftmr_copier_collect(&checkpoints->copier));) {
@@ -187,7 +187,7 @@ FTMR_FN void ftmr_add_data_file(ftmr_dataset *dataset, ftmr_batch *batch, uint32
 }
 
 /* Writes what has been offered: once all the scribe's ranks have offered, or else if `anyway`. */
-FTMR_OUTLINE void ftmr_commit_offers(ftmr_job *job, bool anyway)
+FTMR_FN void ftmr_commit_offers(ftmr_job *job, bool anyway)
 {
     ftmr_checkpoints *checkpoints = &job->checkpoints;
     uint32_t partitions = 0;
@@ -238,7 +238,7 @@ FTMR_FN void ftmr_receive_all_offered(ftmr_job *job, int rank)
 }
 
 /* Offers what is new in this rank's partitions of the live datasets. */
-FTMR_OUTLINE void ftmr_offer_checkpoint(ftmr_job *job, bool with_unfinished)
+FTMR_FN void ftmr_offer_checkpoint(ftmr_job *job, bool with_unfinished)
 {
     int scribe = ftmr_scribe(job);
     FTMR_EACH (each, job->resident) {
@@ -266,7 +266,7 @@ FTMR_OUTLINE void ftmr_offer_checkpoint(ftmr_job *job, bool with_unfinished)
 /* ---- Old files */
 
 /* Once every scribe has a checkpoint from one stage, a restart needs nothing that was dead by then. */
-FTMR_OUTLINE void ftmr_remove_old_files(ftmr_job *job, uint32_t durable_stage)
+FTMR_FN void ftmr_remove_old_files(ftmr_job *job, uint32_t durable_stage)
 {
     ftmr_names names = FTMR_ZERO;
     ftmr_batch *batch = FTMR_NEW(&job->status, ftmr_batch, 1);

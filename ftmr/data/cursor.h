@@ -20,24 +20,24 @@ typedef struct {
     const ftmr_shape *shape;
     FTMR_LIST(ftmr_head) heads;
     bool ordered;       /* Keys will be compared, so their order is needed. */
-    ftmr_piece *window; /* Pinned for an iterator that has gone past its head's piece. */
+    ftmr_pieces pinned; /* For iterators that have gone past their heads' pieces. */
+    ftmr_piece *window; /* The same, once those are too many: it holds for one value only. */
     ftmr_bytes sum;
 } ftmr_cursor;
 
 /* Iterates over one key's values. A copy goes on from the same place, on its own. */
 typedef struct {
-    uint64_t left;
-    const char *at; /* The next value, if all lie together; otherwise NULL, and the rest is used. */
-    const char *found;
+    const char *at; /* The next value, */
+    uint64_t near;  /* and how many lie together there. */
+    uint64_t far;   /* How many follow those, and are found from the place below. */
     ftmr_cursor *cursor;
-    ftmr_piece *const *piece;
-    size_t next_head, offset;
-    uint64_t left_in_segment, left_in_run;
+    uint32_t next_head, piece, offset, left_in_segment;
+    uint64_t left_in_run;
 } ftmr_values;
 
 /* ---- Heads */
 
-FTMR_OUTLINE bool ftmr_head_enter(ftmr_store *store, ftmr_head *head, ftmr_piece *const *piece)
+FTMR_FN bool ftmr_head_enter(ftmr_store *store, ftmr_head *head, ftmr_piece *const *piece)
 {
     if (!head->done)
         ftmr_unpin(store, *head->piece);
@@ -58,6 +58,7 @@ FTMR_HOT bool ftmr_head_next_segment(ftmr_store *store, const ftmr_shape *shape,
     const char *at = head->at;
     head->now = ftmr_read_segment(&at, shape);
     head->at = at;
+    __builtin_prefetch(at + 512);
     return true;
 }
 
@@ -123,7 +124,7 @@ FTMR_FN void ftmr_cursor_open(ftmr_cursor *cursor, ftmr_store *store, const ftmr
 }
 
 /* Where runs share a key, the values of the run added first come first. */
-FTMR_OUTLINE void ftmr_cursor_add(ftmr_cursor *cursor, const ftmr_pieces *run)
+FTMR_FN void ftmr_cursor_add(ftmr_cursor *cursor, const ftmr_pieces *run)
 {
     ftmr_head head = FTMR_ZERO;
     if (!run->count)
@@ -135,8 +136,16 @@ FTMR_OUTLINE void ftmr_cursor_add(ftmr_cursor *cursor, const ftmr_pieces *run)
     cursor->ordered |= cursor->heads.count > 1;
 }
 
-FTMR_OUTLINE void ftmr_cursor_close(ftmr_cursor *cursor)
+FTMR_FN void ftmr_cursor_unpin_values(ftmr_cursor *cursor)
 {
+    while (cursor->pinned.count)
+        ftmr_unpin(cursor->store, cursor->pinned.at[--cursor->pinned.count]);
+}
+
+FTMR_FN void ftmr_cursor_close(ftmr_cursor *cursor)
+{
+    ftmr_cursor_unpin_values(cursor);
+    free(cursor->pinned.at);
     FTMR_EACH (head, cursor->heads)
         ftmr_head_enter(cursor->store, head, head->pieces_end);
     if (cursor->window)
@@ -207,78 +216,104 @@ FTMR_HOT ftmr_values ftmr_cursor_values(ftmr_cursor *cursor, const ftmr_shape *s
     ftmr_values values = FTMR_ZERO;
     const ftmr_head *head = lead;
     values.cursor = cursor;
-    values.left = ftmr_cursor_take(cursor, shape, lead, &head);
-    if (FTMR_LIKELY(values.left == head->now.count)) {
-        values.at = head->now.values.data;
-    } else if (shape->combine && values.left) {
+    values.near = ftmr_cursor_take(cursor, shape, lead, &head);
+    values.at = head->now.values.data;
+    if (FTMR_LIKELY(values.near == head->now.count) || !values.near)
+        return values;
+    if (shape->combine) {
         values.at = ftmr_cursor_sum(cursor);
-        values.left = 1;
+        values.near = 1;
+    } else {
+        ftmr_cursor_unpin_values(cursor);
+        values.far = values.near;
+        values.near = 0;
     }
     return values;
 }
 
 /* ---- Values */
 
-FTMR_FN bool ftmr_cursor_show(ftmr_cursor *cursor, ftmr_piece *piece)
+/* Brings a piece into memory. `*lasting` says whether it stays until the next key. */
+FTMR_FN bool ftmr_cursor_show(ftmr_cursor *cursor, const ftmr_head *head, size_t index, bool *lasting)
 {
-    if (piece == cursor->window)
+    ftmr_store *store = cursor->store;
+    ftmr_piece *piece = head->piece[index];
+    *lasting = !index;
+    if (piece == cursor->window || !index)
         return true;
+    for (size_t i = cursor->pinned.count; i-- && !*lasting && cursor->pinned.count - i <= 64;)
+        *lasting = cursor->pinned.at[i] == piece;
+    if (*lasting)
+        return true;
+    if (!ftmr_pin(store, piece))
+        return false;
+    size_t bytes = ftmr_max(ftmr_piece_bytes(piece), FTMR_PAGE_BYTES);
+    if ((*lasting = (cursor->pinned.count + 1) * bytes <= store->budget_bytes / 8)) {
+        FTMR_PUSH(store->status, cursor->pinned, piece);
+        return true;
+    }
     if (cursor->window)
-        ftmr_unpin(cursor->store, cursor->window);
-    cursor->window = ftmr_pin(cursor->store, piece) ? piece : NULL;
-    return cursor->window != NULL;
+        ftmr_unpin(store, cursor->window);
+    cursor->window = piece;
+    return true;
 }
 
-/* Finds the next of scattered values. It keeps offsets, since pieces may move between calls. */
-FTMR_OUTLINE ftmr_values ftmr_values_find_next(ftmr_values values)
+/* Finds the next of scattered values, or none if they cannot be read. It keeps offsets, since
+ * pieces may move between calls. */
+FTMR_OUTLINE void ftmr_values_fetch(ftmr_values *values)
 {
-    ftmr_cursor *cursor = values.cursor;
-    values.found = NULL;
-    while (!values.left_in_run) {
-        const ftmr_head *head = &cursor->heads.at[values.next_head++];
-        if (!head->taken)
+    ftmr_cursor *cursor = values->cursor;
+    while (!values->left_in_run) {
+        const ftmr_head *next = &cursor->heads.at[values->next_head++];
+        if (!next->taken)
             continue;
-        values.piece = head->piece;
-        values.offset = (size_t)(head->now.values.data - ftmr_payload(*head->piece));
-        values.left_in_segment = head->now.count;
-        values.left_in_run = head->now.count + head->now.later;
+        values->piece = 0;
+        values->offset = (uint32_t)(next->now.values.data - ftmr_payload(*next->piece));
+        values->left_in_segment = (uint32_t)ftmr_min(next->now.count, UINT32_MAX);
+        values->left_in_run = next->now.count + next->now.later;
     }
-    if (!ftmr_cursor_show(cursor, *values.piece))
-        return values;
-    const char *at = ftmr_payload(*values.piece) + values.offset;
-    if (!values.left_in_segment) {
-        if (at == ftmr_marks_of(*values.piece).data) {
-            if (!ftmr_cursor_show(cursor, *++values.piece))
-                return values;
-            at = ftmr_payload(*values.piece);
+    const ftmr_head *head = &cursor->heads.at[values->next_head - 1];
+    bool lasting;
+    if (!ftmr_cursor_show(cursor, head, values->piece, &lasting))
+        return;
+    const char *at = ftmr_payload(head->piece[values->piece]) + values->offset;
+    if (!values->left_in_segment) {
+        if (at == ftmr_marks_of(head->piece[values->piece]).data) {
+            if (!ftmr_cursor_show(cursor, head, ++values->piece, &lasting))
+                return;
+            at = ftmr_payload(head->piece[values->piece]);
         }
         ftmr_segment segment = ftmr_read_segment(&at, cursor->shape);
         at = segment.values.data;
-        values.left_in_segment = segment.count;
+        values->left_in_segment = (uint32_t)ftmr_min(segment.count, UINT32_MAX);
     }
-    values.found = at;
-    ftmr_read_item(&at, cursor->shape->value_size);
-    values.offset = (size_t)(at - ftmr_payload(*values.piece));
-    values.left_in_segment--;
-    values.left_in_run--;
-    return values;
+    values->at = at;
+    values->near = !cursor->shape->value_size ? values->left_in_run : lasting ? values->left_in_segment : 1;
+    if (cursor->shape->value_size == FTMR_VARIABLE)
+        for (uint64_t i = 0; i < values->near; i++)
+            ftmr_read_item(&at, FTMR_VARIABLE);
+    else
+        at += values->near * cursor->shape->value_size;
+    values->offset = (uint32_t)(at - ftmr_payload(head->piece[values->piece]));
+    values->left_in_segment -= (uint32_t)values->near;
+    values->left_in_run -= values->near;
+    values->far -= values->near;
 }
 
 FTMR_HOT bool ftmr_values_next(ftmr_values *values, const ftmr_shape *shape, ftmr_str *value)
 {
-    if (!values->left)
-        return false;
-    values->left--;
-    const char *at = values->at;
-    if (FTMR_UNLIKELY(!at)) {
-        *values = ftmr_values_find_next(*values);
-        if (!(at = values->found))
-            return (values->left = 0);
-        *value = ftmr_read_item(&at, shape->value_size);
-        return true;
+    if (!values->near) {
+        if (FTMR_LIKELY(!values->far))
+            return false;
+        ftmr_values copy = *values; /* So that the caller's can stay in registers. */
+        ftmr_values_fetch(&copy);
+        *values = copy;
+        if (!values->near)
+            return false;
     }
-    *value = ftmr_read_item(&at, shape->value_size);
-    values->at = at;
+    values->near--;
+    __builtin_prefetch(values->at + 512);
+    *value = ftmr_read_item(&values->at, shape->value_size);
     return true;
 }
 

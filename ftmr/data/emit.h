@@ -10,7 +10,8 @@
 
 #define FTMR_COMBINER_BYTES (24 * FTMR_MIB)
 #define FTMR_COMBINER_LONG_KEY_BYTES (8 * FTMR_MIB)
-enum { FTMR_WAITING_KEY_BYTES = 128, FTMR_COMBINER_TRIAL_KEYS = 1 << 15 };
+#define FTMR_SMALL_COMBINER_BYTES (256 * FTMR_KIB)
+enum { FTMR_SMALL_BATCH = 256, FTMR_WAITING_KEY_BYTES = 128, FTMR_COMBINER_TRIAL_KEYS = 1 << 15 };
 
 typedef struct {
     char *at, *end;
@@ -32,12 +33,14 @@ typedef struct {
 
 typedef struct ftmr_emitter {
     ftmr_lane *lanes;
-    uint32_t partitions, waiting;
+    uint32_t partitions;
+    size_t waiting;
     ftmr_combiner combiner;
     ftmr_table table;
     const ftmr_ranges *ranges;
     ftmr_key keys[FTMR_BATCH]; /* Of records that wait for their slots to be fetched. */
     ftmr_bytes values;
+    char small[FTMR_SMALL_BATCH * 16]; /* Whole records that wait, if they are small. */
     ftmr_str long_keys[FTMR_BATCH];
     char long_key_copies[FTMR_BATCH][FTMR_WAITING_KEY_BYTES];
 
@@ -49,13 +52,20 @@ typedef struct ftmr_emitter {
     ftmr_pieces open, sealed;
 } ftmr_emitter;
 
+/* Small records are so cheap to move that the combiner pays only while it stays in the cache, and
+ * that they are best sent to their lanes many at a time. */
+FTMR_HOT bool ftmr_is_small(const ftmr_shape *shape)
+{
+    return shape->key_size <= 16 && shape->value_size <= 16 - shape->key_size;
+}
+
 /* Smaller for many partitions, since every lane may have a page open. */
 FTMR_FN size_t ftmr_page_bytes_for(uint32_t partitions)
 {
     return ftmr_clamp(8 * FTMR_MIB >> ftmr_log2_up(partitions), 4 * FTMR_KIB, FTMR_PAGE_BYTES);
 }
 
-FTMR_OUTLINE void ftmr_emitter_start(ftmr_emitter *emitter, ftmr_store *store,
+FTMR_FN void ftmr_emitter_start(ftmr_emitter *emitter, ftmr_store *store,
                                      const ftmr_shape *shape, ftmr_frame frame, uint32_t partitions,
                                      const ftmr_ranges *ranges)
 {
@@ -88,7 +98,7 @@ FTMR_FN void ftmr_emitter_free(ftmr_emitter *emitter)
 
 /* ---- Lanes */
 
-FTMR_OUTLINE void ftmr_lane_seal(ftmr_emitter *emitter, uint32_t partition)
+FTMR_FN void ftmr_lane_seal(ftmr_emitter *emitter, uint32_t partition)
 {
     ftmr_piece *piece = emitter->open.at[partition];
     ftmr_lane *lane = &emitter->lanes[partition];
@@ -103,7 +113,7 @@ FTMR_OUTLINE void ftmr_lane_seal(ftmr_emitter *emitter, uint32_t partition)
     lane->at = lane->end = NULL;
 }
 
-FTMR_OUTLINE bool ftmr_lane_turn_page(ftmr_emitter *emitter, uint32_t partition, size_t room)
+FTMR_FN bool ftmr_lane_turn_page(ftmr_emitter *emitter, uint32_t partition, size_t room)
 {
     if (room > FTMR_MOST_RECORD_BYTES)
         return FTMR_ERROR(emitter->store->status,
@@ -144,16 +154,20 @@ FTMR_HOT uint32_t ftmr_range_of(const ftmr_ranges *ranges, const ftmr_shape *sha
 }
 
 /* `hash` is used only where the shape has no other way to place keys. */
+FTMR_HOT uint32_t ftmr_partition_for(const ftmr_emitter *emitter, const ftmr_shape *shape,
+                                     uint64_t hash, ftmr_str key)
+{
+    if (shape->key_prefix)
+        return ftmr_range_of(emitter->ranges, shape, key);
+    if (shape->partition)
+        return (uint32_t)(shape->partition(key) % emitter->partitions);
+    return (uint32_t)((hash >> 32) * emitter->partitions >> 32);
+}
+
 FTMR_HOT void ftmr_lane_put(ftmr_emitter *emitter, const ftmr_shape *shape, uint64_t hash,
                             ftmr_str key, ftmr_str value)
 {
-    uint32_t partition;
-    if (shape->key_prefix)
-        partition = ftmr_range_of(emitter->ranges, shape, key);
-    else if (shape->partition)
-        partition = (uint32_t)(shape->partition(key) % emitter->partitions);
-    else
-        partition = (uint32_t)((hash >> 32) * emitter->partitions >> 32);
+    uint32_t partition = ftmr_partition_for(emitter, shape, hash, key);
     ftmr_lane *lane = &emitter->lanes[partition];
     size_t room = ftmr_item_room(shape->key_size, key) + ftmr_item_room(shape->value_size, value);
     if (FTMR_UNLIKELY(room > (size_t)(lane->end - lane->at)) &&
@@ -164,11 +178,68 @@ FTMR_HOT void ftmr_lane_put(ftmr_emitter *emitter, const ftmr_shape *shape, uint
     lane->at = ftmr_write_item(ftmr_write_item(at, shape->key_size, key), shape->value_size, value);
 }
 
+/* ---- Records that wait */
+
+FTMR_HOT ftmr_record ftmr_waiting_record(const ftmr_emitter *emitter, const ftmr_shape *shape,
+                                         size_t index, ftmr_key *key)
+{
+    ftmr_record record;
+    if (ftmr_is_small(shape)) {
+        const char *at = emitter->small + index * (shape->key_size + shape->value_size);
+        record = ftmr_read_record(&at, shape);
+        *key = ftmr_key_of(shape, record.key);
+        return record;
+    }
+    *key = emitter->keys[index];
+    key->words.high = shape->key_size <= 8 ? 0 : key->words.high;
+    record.key = ftmr_key_is_long(shape, key->words)
+                     ? emitter->long_keys[index]
+                     : ftmr_short_key(shape, (const char *)&emitter->keys[index].words);
+    record.value = ftmr_str_of(emitter->values.at + index * shape->value_size, shape->value_size);
+    return record;
+}
+
+/* Sends small records from `first` on to their lanes, up to one that needs a new page, and returns
+ * where it stopped. Places are found first: in one loop, each would wait for the store before it. */
+FTMR_HOT size_t ftmr_scatter_small(ftmr_emitter *emitter, const ftmr_shape *shape, size_t first)
+{
+    const size_t bytes = shape->key_size + shape->value_size, count = emitter->waiting;
+    ftmr_lane *lanes = emitter->lanes;
+    char *places[FTMR_SMALL_BATCH];
+    size_t end = first;
+    for (ftmr_key key; end < count; end++) {
+        ftmr_record record = ftmr_waiting_record(emitter, shape, end, &key);
+        ftmr_lane *lane = &lanes[ftmr_partition_for(emitter, shape, key.hash, record.key)];
+        if (FTMR_UNLIKELY(bytes > (size_t)(lane->end - lane->at)))
+            break;
+        __builtin_prefetch(lane->at + 256, 1);
+        places[end] = lane->at;
+        lane->at += bytes;
+    }
+    for (size_t i = first; i < end; i++)
+        memcpy(places[i], emitter->small + i * bytes, bytes);
+    return end;
+}
+
+/* Sends some of the waiting records past the combiner, and returns where it stopped. */
+FTMR_HOT size_t ftmr_pass_waiting(ftmr_emitter *emitter, const ftmr_shape *shape, size_t first)
+{
+    size_t next = ftmr_is_small(shape) ? ftmr_scatter_small(emitter, shape, first) : first;
+    if (next == emitter->waiting)
+        return next;
+    ftmr_key key;
+    ftmr_record record = ftmr_waiting_record(emitter, shape, next, &key);
+    ftmr_lane_put(emitter, shape, key.hash, record.key, record.value);
+    return next + 1;
+}
+
 /* ---- The combiner */
 
-FTMR_HOT unsigned ftmr_combiner_most_log2(size_t slot_bytes)
+FTMR_HOT unsigned ftmr_combiner_most_log2(const ftmr_shape *shape)
 {
-    return (unsigned)ftmr_max(ftmr_log2_up(FTMR_COMBINER_BYTES / slot_bytes + 1), 3) - 1;
+    size_t bytes = ftmr_is_small(shape) ? FTMR_SMALL_COMBINER_BYTES : FTMR_COMBINER_BYTES;
+    size_t slots = bytes / ftmr_max(ftmr_slot_bytes(shape, shape->value_size), 16);
+    return (unsigned)ftmr_max(ftmr_log2_up(slots + 1), 3) - 1;
 }
 
 /* Whether the table has paid so far. Among n records drawn from v keys about n^2 / 2v repeat, so
@@ -177,8 +248,8 @@ FTMR_FN bool ftmr_combining_pays(const ftmr_emitter *emitter, bool full)
 {
     uint64_t keys = emitter->table.count, repeats = emitter->combiner.seen - keys;
     if (full)
-        return repeats >= keys / 2;
-    uint64_t most_keys = (uint64_t)1 << ftmr_combiner_most_log2(emitter->table.slot_bytes);
+        return repeats >= (ftmr_is_small(emitter->shape) ? 3 * keys : keys / 2);
+    uint64_t most_keys = (uint64_t)1 << ftmr_combiner_most_log2(emitter->shape);
     return keys < FTMR_COMBINER_TRIAL_KEYS || repeats >= keys * keys / (2 * most_keys);
 }
 
@@ -198,15 +269,15 @@ FTMR_HOT void ftmr_combiner_flush(ftmr_emitter *emitter, const ftmr_shape *shape
 FTMR_FN void ftmr_combiner_set_limit(ftmr_emitter *emitter)
 {
     size_t capacity = emitter->table.index.capacity;
-    bool largest = capacity >> ftmr_combiner_most_log2(emitter->table.slot_bytes);
+    bool largest = capacity >> ftmr_combiner_most_log2(emitter->shape);
     emitter->combiner.limit = largest ? capacity / 4 * 3 : ftmr_table_limit(capacity);
 }
 
-FTMR_OUTLINE bool ftmr_combiner_start(ftmr_emitter *emitter, size_t slot_bytes)
+FTMR_FN bool ftmr_combiner_start(ftmr_emitter *emitter, size_t slot_bytes)
 {
     /* A table that has filled up once will do so again. */
     size_t log2_capacity = emitter->table.index.capacity ? 64 - emitter->table.index.shift : 8;
-    log2_capacity = ftmr_min(log2_capacity, ftmr_combiner_most_log2(slot_bytes));
+    log2_capacity = ftmr_min(log2_capacity, ftmr_combiner_most_log2(emitter->shape));
     if (!ftmr_table_start(&emitter->table, slot_bytes, (unsigned)log2_capacity, FTMR_SALT_D))
         return false;
     ftmr_combiner_set_limit(emitter);
@@ -218,7 +289,7 @@ FTMR_HOT bool ftmr_combiner_grow(ftmr_emitter *emitter, const ftmr_shape *shape)
 {
     ftmr_table *table = &emitter->table;
     const size_t slot_bytes = ftmr_slot_bytes(shape, shape->value_size);
-    unsigned log2_capacity = 64 - table->index.shift, most = ftmr_combiner_most_log2(slot_bytes);
+    unsigned log2_capacity = 64 - table->index.shift, most = ftmr_combiner_most_log2(shape);
     if (log2_capacity == most || table->long_key_bytes > FTMR_COMBINER_LONG_KEY_BYTES ||
         !ftmr_combining_pays(emitter, false) ||
         !ftmr_table_grow(table, shape, slot_bytes, (unsigned)ftmr_min(log2_capacity + 2, most)))
@@ -233,12 +304,10 @@ FTMR_HOT size_t ftmr_combine_waiting(ftmr_emitter *emitter, const ftmr_shape *sh
     ftmr_table *table = &emitter->table;
     const ftmr_index index = table->index;
     const size_t slot_bytes = ftmr_slot_bytes(shape, shape->value_size), end = emitter->waiting;
-    const char *values = emitter->values.at;
     for (size_t i = first; i < end; i++) {
         char *slot;
-        ftmr_key key = emitter->keys[i];
-        key.words.high = shape->key_size <= 8 ? 0 : key.words.high;
-        const char *value = values + i * shape->value_size;
+        ftmr_key key;
+        const char *value = ftmr_waiting_record(emitter, shape, i, &key).value.data;
         const ftmr_str *bytes = &emitter->long_keys[i];
         if (FTMR_LIKELY(ftmr_table_find(table, index, shape, slot_bytes, key, bytes, &slot))) {
             shape->combine(slot + ftmr_key_word_bytes(shape), value);
@@ -260,16 +329,11 @@ FTMR_HOT size_t ftmr_combine_waiting(ftmr_emitter *emitter, const ftmr_shape *sh
 FTMR_HOT void ftmr_drain(ftmr_emitter *emitter, const ftmr_shape *shape, bool flush)
 {
     ftmr_combiner *combiner = &emitter->combiner;
-    for (size_t done = 0; done < emitter->waiting || (flush && combiner->limit);) {
-        if (combiner->pause_pages) {
-            const ftmr_key *key = &emitter->keys[done];
-            ftmr_lane_put(emitter, shape, key->hash,
-                          ftmr_key_is_long(shape, key->words)
-                              ? emitter->long_keys[done]
-                              : ftmr_short_key(shape, (const char *)&key->words),
-                          ftmr_str_of(emitter->values.at + done * shape->value_size,
-                                      shape->value_size));
-            done++;
+    if (!shape->combine && !ftmr_is_small(shape))
+        return;
+    for (size_t done = 0; done < emitter->waiting || (shape->combine && flush && combiner->limit);) {
+        if (!shape->combine || combiner->pause_pages) {
+            done = ftmr_pass_waiting(emitter, shape, done);
             continue;
         }
         if (!combiner->limit &&
@@ -306,13 +370,22 @@ FTMR_HOT void ftmr_emit(ftmr_emitter *emitter, const ftmr_shape *shape, ftmr_str
                         ftmr_str value)
 {
     ftmr_key key = {{0, 0}, 0};
+    if (ftmr_is_small(shape)) {
+        size_t index = emitter->waiting;
+        char *at = emitter->small + index * (shape->key_size + shape->value_size);
+        ftmr_write_item(ftmr_write_item(at, shape->key_size, key_bytes), shape->value_size, value);
+        emitter->waiting = index + 1;
+        if (FTMR_UNLIKELY(index == FTMR_SMALL_BATCH - 1))
+            shape->drain(emitter, false);
+        return;
+    }
     if (shape->combine || (!shape->key_prefix && !shape->partition))
         key = ftmr_key_of(shape, key_bytes);
     if (!shape->combine || emitter->combiner.pause_pages) {
         ftmr_lane_put(emitter, shape, key.hash, key_bytes, value);
         return;
     }
-    uint32_t at = emitter->waiting++;
+    size_t at = emitter->waiting++;
     ftmr_prefetch_slot(emitter->table.index, ftmr_slot_bytes(shape, shape->value_size), key.hash);
     emitter->keys[at] = key;
     memcpy(emitter->values.at + at * shape->value_size, value.data, shape->value_size);
@@ -324,8 +397,7 @@ FTMR_HOT void ftmr_emit(ftmr_emitter *emitter, const ftmr_shape *shape, ftmr_str
 /* Leaves all that was emitted in `sealed`. */
 FTMR_FN void ftmr_emitter_finish(ftmr_emitter *emitter)
 {
-    if (emitter->shape->combine)
-        emitter->shape->drain(emitter, true);
+    emitter->shape->drain(emitter, true);
     for (uint32_t partition = 0; partition < emitter->partitions; partition++)
         if (emitter->open.at[partition])
             ftmr_lane_seal(emitter, partition);

@@ -25,7 +25,7 @@ typedef struct ftmr_settler {
 
 /* ---- One key's values */
 
-FTMR_HOT int ftmr_compare_value_items(const void *context, const char *a, const char *b)
+FTMR_INLINE int ftmr_compare_value_items(const void *context, const char *a, const char *b)
 {
     const ftmr_shape *shape = (const ftmr_shape *)context;
     ftmr_str first = ftmr_read_item(&a, shape->value_size);
@@ -111,6 +111,7 @@ FTMR_HOT bool ftmr_table_pass(ftmr_settler *settler, const ftmr_shape *shape, ft
         ftmr_record records[FTMR_BATCH]; /* A value here includes its length, if it has one. */
         size_t count = 0;
         for (; count < FTMR_BATCH && at < end; count++) {
+            __builtin_prefetch(at + 2048);
             ftmr_str key = ftmr_read_item(&at, shape->key_size);
             at += pass == FTMR_PASS_SUMS; /* The count, which is one. */
             records[count].value.data = at;
@@ -186,7 +187,7 @@ FTMR_FN bool ftmr_table_has_room(const ftmr_settler *settler, size_t value_bytes
     return bytes < settler->work_bytes && value_bytes < 2 * FTMR_GIB;
 }
 
-FTMR_OUTLINE bool ftmr_start_grouping(ftmr_settler *settler, size_t slot_bytes)
+FTMR_FN bool ftmr_start_grouping(ftmr_settler *settler, size_t slot_bytes)
 {
     size_t bytes = settler->sums ? ftmr_total_bytes(settler->sums) : 0;
     for (size_t i = 0; i < settler->offered; i++)
@@ -254,7 +255,7 @@ FTMR_HOT bool ftmr_group_by_table(ftmr_settler *settler, const ftmr_shape *shape
 
 /* ---- By sorting. An entry points at its record, so the pieces stay pinned. */
 
-FTMR_HOT int ftmr_compare_records(const void *context, const char *a, const char *b)
+FTMR_INLINE int ftmr_compare_records(const void *context, const char *a, const char *b)
 {
     const ftmr_shape *shape = (const ftmr_shape *)context;
     ftmr_str first = ftmr_read_item(&a, shape->key_size);
@@ -340,11 +341,49 @@ FTMR_HOT bool ftmr_group_by_sorting(ftmr_settler *settler, const ftmr_shape *sha
     return settler->store->status->code != FTMR_FAILED;
 }
 
+/* ---- As they are. A stage that keeps its keys gives each partition its records in order. */
+
+/* Goes through a pinned piece while its keys ascend, and with `put` adds them to the run. */
+FTMR_HOT bool ftmr_follow_piece(ftmr_settler *settler, const ftmr_shape *shape,
+                                const ftmr_piece *piece, uint64_t *last, bool put)
+{
+    for (const char *at = ftmr_payload(piece), *end = at + piece->frame.size; at < end;) {
+        ftmr_str key = ftmr_read_item(&at, shape->key_size), value = ftmr_str_of(at, 0);
+        ftmr_read_item(&at, shape->value_size);
+        value.size = shape->value_size == FTMR_VARIABLE ? (size_t)(at - value.data) : shape->value_size;
+        if (put) {
+            ftmr_run_put(&settler->run, shape, key, value, 1, 0);
+            continue;
+        }
+        uint64_t order = ftmr_order_of(shape, key);
+        if (order <= *last)
+            return false;
+        *last = order;
+    }
+    return true;
+}
+
+FTMR_HOT bool ftmr_group_if_ordered(ftmr_settler *settler, const ftmr_shape *shape)
+{
+    uint64_t last = 0;
+    bool ordered = !settler->sums || !settler->sums->count;
+    for (size_t i = 0; ordered && i < 2 * settler->offered; i++) {
+        ftmr_piece *piece = settler->records[i % settler->offered];
+        if (!ftmr_pin(settler->store, piece))
+            break;
+        ordered = ftmr_follow_piece(settler, shape, piece, &last, i >= settler->offered);
+        ftmr_unpin(settler->store, piece);
+    }
+    settler->taken = ordered ? settler->offered : 0;
+    return ordered;
+}
+
 /* The body of a shape's `settle`. */
 FTMR_HOT bool ftmr_group(ftmr_settler *settler, const ftmr_shape *shape)
 {
-    return shape->key_prefix ? ftmr_group_by_sorting(settler, shape, true)
-                             : ftmr_group_by_table(settler, shape);
+    if (shape->key_prefix)
+        return ftmr_group_by_sorting(settler, shape, true);
+    return ftmr_group_if_ordered(settler, shape) || ftmr_group_by_table(settler, shape);
 }
 
 #endif

@@ -59,7 +59,7 @@ FTMR_FN void ftmr_take_blocks(ftmr_status *status, ftmr_partition *partition, ui
 }
 
 /* Takes into the run every block before the first gap. */
-FTMR_OUTLINE void ftmr_partition_fold(ftmr_settler *settler, const ftmr_shape *shape,
+FTMR_FN void ftmr_partition_fold(ftmr_settler *settler, const ftmr_shape *shape,
                                       ftmr_frame frame, ftmr_partition *partition)
 {
     ftmr_pieces taken = FTMR_ZERO;
@@ -83,7 +83,7 @@ FTMR_FN void ftmr_weigh_fold(const ftmr_partition *partition, size_t *run_bytes,
 }
 
 /* Of the keys and values in a run, however they are cut into segments and pieces. */
-FTMR_OUTLINE ftmr_digest ftmr_digest_run(ftmr_store *store, const ftmr_shape *shape,
+FTMR_FN ftmr_digest ftmr_digest_run(ftmr_store *store, const ftmr_shape *shape,
                                          const ftmr_pieces *run)
 {
     const size_t step = 64 * FTMR_KIB;
@@ -136,7 +136,7 @@ FTMR_FN void ftmr_partition_describe(ftmr_status *status, const ftmr_partition *
 }
 
 /* Takes what is new from a copy, and releases the rest. A copy with a piece missing is ignored. */
-FTMR_OUTLINE void ftmr_partition_merge(ftmr_store *store, ftmr_partition *partition,
+FTMR_FN void ftmr_partition_merge(ftmr_store *store, ftmr_partition *partition,
                                        ftmr_pieces *pieces, ftmr_str summary)
 {
     if (ftmr_unpack_number(&summary) != pieces->count) {

@@ -145,7 +145,7 @@ FTMR_FN void ftmr_make_room(ftmr_store *store, size_t bytes)
 
 /* A pinned piece with room for `capacity` bytes, its header included. NULL only if that is more
  * than a page and memory has run out. */
-FTMR_OUTLINE ftmr_piece *ftmr_piece_new(ftmr_store *store, size_t capacity)
+FTMR_FN ftmr_piece *ftmr_piece_new(ftmr_store *store, size_t capacity)
 {
     ftmr_piece *piece = FTMR_NEW(store->status, ftmr_piece, 1);
     ftmr_make_room(store, capacity);
@@ -159,7 +159,7 @@ FTMR_OUTLINE ftmr_piece *ftmr_piece_new(ftmr_store *store, size_t capacity)
 }
 
 /* Brings a piece into memory and keeps it there. False if it cannot be read back. */
-FTMR_OUTLINE bool ftmr_pin(ftmr_store *store, ftmr_piece *piece)
+FTMR_FN bool ftmr_pin(ftmr_store *store, ftmr_piece *piece)
 {
     size_t bytes = ftmr_piece_bytes(piece);
     if (!piece->block.data) {
@@ -178,7 +178,7 @@ FTMR_OUTLINE bool ftmr_pin(ftmr_store *store, ftmr_piece *piece)
     return true;
 }
 
-FTMR_OUTLINE void ftmr_unpin(ftmr_store *store, ftmr_piece *piece)
+FTMR_FN void ftmr_unpin(ftmr_store *store, ftmr_piece *piece)
 {
     if (--piece->pins)
         return;
@@ -204,7 +204,7 @@ FTMR_FN ftmr_frame ftmr_frame_of(ftmr_frame_kind kind, uint32_t dataset, uint32_
 }
 
 /* A sealed copy of `payload`, or NULL as for ftmr_piece_new. */
-FTMR_OUTLINE ftmr_piece *ftmr_piece_of(ftmr_store *store, ftmr_frame frame, ftmr_str payload)
+FTMR_FN ftmr_piece *ftmr_piece_of(ftmr_store *store, ftmr_frame frame, ftmr_str payload)
 {
     ftmr_piece *piece = ftmr_piece_new(store, FTMR_FRAME_BYTES + payload.size);
     if (!piece)
@@ -222,7 +222,7 @@ FTMR_FN ftmr_piece *ftmr_share(ftmr_piece *piece)
     return piece;
 }
 
-FTMR_OUTLINE void ftmr_release(ftmr_store *store, ftmr_piece *piece)
+FTMR_FN void ftmr_release(ftmr_store *store, ftmr_piece *piece)
 {
     if (!piece || --piece->holders)
         return;
@@ -236,7 +236,7 @@ FTMR_OUTLINE void ftmr_release(ftmr_store *store, ftmr_piece *piece)
     free(piece);
 }
 
-FTMR_OUTLINE void ftmr_release_all(ftmr_store *store, ftmr_pieces *pieces)
+FTMR_FN void ftmr_release_all(ftmr_store *store, ftmr_pieces *pieces)
 {
     FTMR_EACH (piece, *pieces)
         ftmr_release(store, *piece);

@@ -63,7 +63,7 @@ FTMR_FN void ftmr_run_start(ftmr_run_writer *run, ftmr_store *store, ftmr_frame 
     run->page_bytes = page_bytes;
 }
 
-FTMR_OUTLINE void ftmr_run_seal(ftmr_run_writer *run)
+FTMR_FN void ftmr_run_seal(ftmr_run_writer *run)
 {
     ftmr_piece *piece = run->open;
     if (!piece)
@@ -77,7 +77,7 @@ FTMR_OUTLINE void ftmr_run_seal(ftmr_run_writer *run)
     run->at = run->end = NULL;
 }
 
-FTMR_OUTLINE bool ftmr_run_turn_page(ftmr_run_writer *run, uint64_t first, size_t room)
+FTMR_FN bool ftmr_run_turn_page(ftmr_run_writer *run, uint64_t first, size_t room)
 {
     ftmr_run_seal(run);
     size_t overhead = FTMR_FRAME_BYTES + run->page_bytes / FTMR_MARK_SPACING_BYTES * 4 + 8;

@@ -14,7 +14,7 @@
 typedef FTMR_LIST(ftmr_pieces) ftmr_runs;
 
 /* The head, among those at the current key, whose value comes next. */
-FTMR_FN ftmr_head *ftmr_head_with_next_value(ftmr_cursor *cursor, ftmr_head *first)
+FTMR_INLINE ftmr_head *ftmr_head_with_next_value(ftmr_cursor *cursor, ftmr_head *first)
 {
     const ftmr_shape *shape = cursor->shape;
     ftmr_head *least = NULL;
@@ -35,7 +35,7 @@ FTMR_FN ftmr_head *ftmr_head_with_next_value(ftmr_cursor *cursor, ftmr_head *fir
 }
 
 /* Streams the `count` values of the current key from the heads into the run, using them up. */
-FTMR_FN void ftmr_merge_group(ftmr_settler *settler, ftmr_cursor *cursor, ftmr_head *lead,
+FTMR_INLINE void ftmr_merge_group(ftmr_settler *settler, ftmr_cursor *cursor, ftmr_head *lead,
                               uint64_t count, ftmr_bytes *held)
 {
     const ftmr_shape *shape = cursor->shape;
@@ -102,14 +102,14 @@ FTMR_OUTLINE void ftmr_merge_runs(ftmr_settler *settler, ftmr_frame frame, ftmr_
     ftmr_finish_run(settler, runs);
 }
 
-FTMR_OUTLINE bool ftmr_group_uncombined(ftmr_settler *settler)
+FTMR_FN bool ftmr_group_uncombined(ftmr_settler *settler)
 {
     return ftmr_group_by_sorting(settler, settler->shape, false);
 }
 
 /* Adds `count` pieces of records to `*run`, releases them, and returns how many records the run
  * then has. */
-FTMR_OUTLINE uint64_t ftmr_settle(ftmr_settler *settler, const ftmr_shape *shape, ftmr_frame frame,
+FTMR_FN uint64_t ftmr_settle(ftmr_settler *settler, const ftmr_shape *shape, ftmr_frame frame,
                                   ftmr_pieces *run, ftmr_piece *const *records, size_t count)
 {
     ftmr_store *store = settler->store;

@@ -71,7 +71,7 @@ FTMR_HOT ftmr_record ftmr_read_record(const char **at, const ftmr_shape *shape)
     return record;
 }
 
-FTMR_FN void ftmr_add_record(ftmr_status *status, ftmr_bytes *bytes, const ftmr_shape *shape,
+FTMR_INLINE void ftmr_add_record(ftmr_status *status, ftmr_bytes *bytes, const ftmr_shape *shape,
                              ftmr_record record)
 {
     FTMR_LIST_RESERVE(status, *bytes,
@@ -136,11 +136,13 @@ FTMR_HOT uint64_t ftmr_order_of(const ftmr_shape *shape, ftmr_str key)
 
 FTMR_HOT int ftmr_compare_keys(const ftmr_shape *shape, ftmr_str a, ftmr_str b)
 {
-    if (shape->key_size == FTMR_VARIABLE)
-        return shape->compare_keys ? shape->compare_keys(a, b) : ftmr_str_compare(a, b);
-    if (!shape->key_size || !memcmp(a.data, b.data, shape->key_size))
-        return 0;
-    return shape->compare_keys ? shape->compare_keys(a, b) : memcmp(a.data, b.data, shape->key_size);
+    if (shape->compare_keys)
+        return shape->compare_keys(a, b);
+    if (shape->key_size > 8)
+        return ftmr_str_compare(a, b);
+    uint64_t first = __builtin_bswap64(ftmr_key_of(shape, a).words.low);
+    uint64_t second = __builtin_bswap64(ftmr_key_of(shape, b).words.low);
+    return (first > second) - (first < second);
 }
 
 FTMR_HOT uint64_t ftmr_prefix_of_bytes(ftmr_str key)

@@ -119,14 +119,14 @@ FTMR_HOT ftmr_str ftmr_item_from(const char *item, size_t depth)
     return bytes;
 }
 
-FTMR_HOT int ftmr_compare_strings(const void *context, const char *a, const char *b)
+FTMR_INLINE int ftmr_compare_strings(const void *context, const char *a, const char *b)
 {
     (void)context;
     return ftmr_str_compare(ftmr_item_from(a, 0), ftmr_item_from(b, 0));
 }
 
 /* How many bytes from `depth` on all the strings share. */
-FTMR_FN size_t ftmr_shared_bytes(const ftmr_entry *entries, size_t count, size_t depth)
+FTMR_INLINE size_t ftmr_shared_bytes(const ftmr_entry *entries, size_t count, size_t depth)
 {
     ftmr_str first = ftmr_item_from(entries->item, depth);
     for (size_t i = 1; i < count && first.size; i++) {

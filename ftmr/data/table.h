@@ -114,7 +114,7 @@ FTMR_HOT bool ftmr_table_claim(ftmr_table *table, const ftmr_shape *shape, ftmr_
     return true;
 }
 
-FTMR_OUTLINE bool ftmr_table_clear_slots(ftmr_table *table, unsigned log2_capacity)
+FTMR_FN bool ftmr_table_clear_slots(ftmr_table *table, unsigned log2_capacity)
 {
     size_t capacity = (size_t)1 << log2_capacity, bytes = (capacity + 1) * table->slot_bytes;
     if (!ftmr_buffer_reserve(table->status, &table->slots, bytes + 16, 0))

@@ -8,7 +8,7 @@ enum { FTMR_MOST_SPANS = 1000000 };
 #define FTMR_LOG_SECONDS 30.0
 
 /* Books the time from `started` until now, and returns it. */
-FTMR_OUTLINE double ftmr_book(ftmr_job *job, ftmr_phase phase, double started, uint32_t task)
+FTMR_FN double ftmr_book(ftmr_job *job, ftmr_phase phase, double started, uint32_t task)
 {
     double seconds = ftmr_seconds() - started;
     const ftmr_stage *stage = job->schedule.stage;
@@ -34,7 +34,7 @@ FTMR_FN void ftmr_clear_progress(ftmr_job *job)
 }
 
 /* On a terminal, one line that is rewritten; in a log, a line at ever longer intervals. */
-FTMR_OUTLINE void ftmr_show_progress(ftmr_job *job, double now)
+FTMR_FN void ftmr_show_progress(ftmr_job *job, double now)
 {
     const ftmr_schedule *schedule = &job->schedule;
     const ftmr_stage *stage = schedule->stage;

@@ -30,7 +30,7 @@ FTMR_FN void ftmr_describe_split(const ftmr_stage *stage, uint32_t task, char *t
 }
 
 /* Allocates nothing, since a crashing rank calls it. */
-FTMR_OUTLINE ftmr_description ftmr_describe_task(const ftmr_stage *stage, uint32_t task)
+FTMR_FN ftmr_description ftmr_describe_task(const ftmr_stage *stage, uint32_t task)
 {
     ftmr_description description;
     char part[512];

@@ -25,7 +25,7 @@ FTMR_FN void ftmr_offer_from_memory(ftmr_dataset *dataset)
 
 /* Sends on the partitions in one file that are lacking. A damaged piece leaves its partition's copy
  * incomplete, so that the holder ignores it. */
-FTMR_OUTLINE void ftmr_offer_from_file(ftmr_dataset *dataset, const char *path)
+FTMR_FN void ftmr_offer_from_file(ftmr_dataset *dataset, const char *path)
 {
     ftmr_job *job = dataset->job;
     ftmr_pieces pieces = FTMR_ZERO;
@@ -60,7 +60,7 @@ FTMR_OUTLINE void ftmr_offer_from_file(ftmr_dataset *dataset, const char *path)
 
 /* The files whose names start with `prefix` and that this rank is to read: those that it wrote, if
  * the ranks are as they were. */
-FTMR_OUTLINE ftmr_names ftmr_own_share_of_files(ftmr_job *job, const char *prefix)
+FTMR_FN ftmr_names ftmr_own_share_of_files(ftmr_job *job, const char *prefix)
 {
     ftmr_names names = FTMR_ZERO;
     size_t kept = 0;
@@ -91,7 +91,7 @@ FTMR_FN void ftmr_offer_from_disk(ftmr_dataset *dataset)
 }
 
 /* At a restart, has the copier read ahead while the driver replays. */
-FTMR_OUTLINE void ftmr_prefetch_checkpoint(ftmr_job *job)
+FTMR_FN void ftmr_prefetch_checkpoint(ftmr_job *job)
 {
     ftmr_names names = ftmr_own_share_of_files(job, "data-");
     ftmr_batch *batch = FTMR_NEW(&job->status, ftmr_batch, 1);

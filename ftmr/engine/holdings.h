@@ -2,15 +2,19 @@
 #ifndef FTMR_ENGINE_HOLDINGS_H
 #define FTMR_ENGINE_HOLDINGS_H
 
-#include "job.h"
+#include "account.h"
 
 /* A copy is worth making if at this rate it takes no longer than the work that it protects. Memory
  * moves some forty times as fast, so copies cost a few percent at most. */
 #define FTMR_COPY_BYTES_PER_SECOND 1e8
-#define FTMR_FOLD_STEP_BYTES (8 * FTMR_MIB)
+
+/* An early fold waits for this much time or this many bytes, so that short stages have none. */
+#define FTMR_FOLD_SECONDS 0.25
+#define FTMR_FOLD_BYTES (128 * FTMR_MIB)
+#define FTMR_FOLD_STEP_BYTES (4 * FTMR_MIB)
 
 /* False if there was no memory for a large payload. */
-FTMR_OUTLINE bool ftmr_send(ftmr_job *job, int rank, ftmr_frame frame, ftmr_str payload)
+FTMR_FN bool ftmr_send(ftmr_job *job, int rank, ftmr_frame frame, ftmr_str payload)
 {
     ftmr_piece *piece = ftmr_piece_of(&job->store, frame, payload);
     FTMR_EACH_BIT (peer, &job->live)
@@ -37,7 +41,7 @@ FTMR_FN ftmr_partition *ftmr_partition_of(ftmr_dataset *dataset, uint32_t partit
 }
 
 /* Frees the data of datasets that nobody holds, unless a stage from `next_stage` on needs them. */
-FTMR_OUTLINE void ftmr_sweep(ftmr_job *job, uint32_t next_stage)
+FTMR_FN void ftmr_sweep(ftmr_job *job, uint32_t next_stage)
 {
     size_t kept = 0;
     FTMR_EACH (each, job->resident) {
@@ -80,7 +84,7 @@ FTMR_FN void ftmr_fold(ftmr_dataset *dataset, uint32_t index)
 }
 
 /* Sends all of a partition, or only the blocks of tasks not in `known`. */
-FTMR_OUTLINE void ftmr_send_partition(ftmr_dataset *dataset, uint32_t index, const ftmr_bits *known,
+FTMR_FN void ftmr_send_partition(ftmr_dataset *dataset, uint32_t index, const ftmr_bits *known,
                                       int rank, ftmr_frame_kind kind)
 {
     ftmr_job *job = dataset->job;
@@ -160,7 +164,7 @@ FTMR_FN void ftmr_copy_runs(ftmr_dataset *dataset)
     dataset->copied_epoch = job->epoch;
 }
 
-FTMR_OUTLINE void ftmr_make_copies(ftmr_job *job)
+FTMR_FN void ftmr_make_copies(ftmr_job *job)
 {
     for (size_t i = 0; ftmr_keeps_copies(job) && !job->status.code && i < job->resident.count; i++)
         if (job->resident.at[i]->holds && job->resident.at[i]->copied_epoch != job->epoch)
@@ -169,7 +173,7 @@ FTMR_OUTLINE void ftmr_make_copies(ftmr_job *job)
 
 /* Between tasks: folds a combined dataset early once its blocks are several times its runs, so that
  * memory follows the number of keys and not the size of the input. */
-FTMR_OUTLINE void ftmr_fold_early(ftmr_stage *stage)
+FTMR_FN void ftmr_fold_early(ftmr_stage *stage)
 {
     ftmr_job *job = stage->job;
     if (job->schedule.unfolded_bytes < FTMR_FOLD_STEP_BYTES)
@@ -183,7 +187,10 @@ FTMR_OUTLINE void ftmr_fold_early(ftmr_stage *stage)
         FTMR_EACH (index, job->held)
             if (ftmr_own_index(job, *index) < job->active)
                 ftmr_weigh_fold(ftmr_partition_of(dataset, *index), &run_bytes, &foldable_bytes);
-        if (foldable_bytes < ftmr_max(4 * run_bytes, 2 * FTMR_FOLD_STEP_BYTES))
+        double now = ftmr_seconds();
+        if (foldable_bytes < ftmr_max(4 * run_bytes, FTMR_FOLD_STEP_BYTES) ||
+            (foldable_bytes < ftmr_min(FTMR_FOLD_BYTES, job->store.budget_bytes / 2) &&
+             now - job->schedule.folded < FTMR_FOLD_SECONDS))
             continue;
         FTMR_EACH (index, job->held)
             if (ftmr_own_index(job, *index) < job->active) {
@@ -191,6 +198,7 @@ FTMR_OUTLINE void ftmr_fold_early(ftmr_stage *stage)
                 ftmr_wire_pump(&job->wire);
             }
         ftmr_make_copies(job);
+        job->schedule.folded = now + ftmr_book(job, FTMR_IN_GROUP, now, 0);
     }
 }
 

@@ -5,7 +5,7 @@
 #include "job.h"
 
 /* Returns a random number if a bit is to be flipped here, and otherwise 0. */
-FTMR_OUTLINE uint64_t ftmr_pass_point(ftmr_job *job, ftmr_point point)
+FTMR_FN uint64_t ftmr_pass_point(ftmr_job *job, ftmr_point point)
 {
     uint64_t visit = ++job->visits[point], flip = 0;
     for (size_t i = 0; i < job->settings.fault_count; i++) {
@@ -15,10 +15,23 @@ FTMR_OUTLINE uint64_t ftmr_pass_point(ftmr_job *job, ftmr_point point)
             continue;
         if (fault->action == FTMR_FAULT_FLIP)
             flip = ftmr_fingerprint_number(job->settings.seed + fault->rank, visit) | 1;
+        else if (fault->action == FTMR_FAULT_LOSE)
+            job->says.flags |= FTMR_SAYS_CUT_SHORT | FTMR_SAYS_LOST, job->loses_data = true;
         else
             raise(fault->action == FTMR_FAULT_KILL ? SIGKILL : SIGSTOP);
     }
     return flip;
+}
+
+/* The fault `lose` is a death that one process can live through: all that it holds is gone. */
+FTMR_FN void ftmr_lose_data(ftmr_job *job)
+{
+    FTMR_EACH (dataset, job->resident)
+        for (uint32_t index = 0; job->loses_data && index < job->plan.partitions; index++)
+            ftmr_partition_clear(&job->store, &(*dataset)->partitions[index]);
+    job->loses_data = false;
+    job->checkpoints.may_hold_work = job->checkpoints.enabled;
+    job->epoch++;
 }
 
 /* Work is not taken from such a rank, which might then never come to its point. */
@@ -39,7 +52,7 @@ FTMR_FN void ftmr_flip_bit(ftmr_str bytes, uint64_t random)
 }
 
 /* In a key or a value, since damage to the layout would show as a crash. */
-FTMR_OUTLINE void ftmr_flip_in_pieces(ftmr_store *store, const ftmr_shape *shape,
+FTMR_FN void ftmr_flip_in_pieces(ftmr_store *store, const ftmr_shape *shape,
                                       const ftmr_pieces *pieces, uint64_t random, bool before_checksum)
 {
     ftmr_piece *piece = random && pieces->count ? pieces->at[(random >> 32) % pieces->count] : NULL;

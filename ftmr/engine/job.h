@@ -110,7 +110,8 @@ enum {
     FTMR_SAYS_CUT_SHORT = 1, /* It stopped working early; nobody should wait for its tasks. */
     FTMR_SAYS_SAVE_DUE = 2,
     FTMR_SAYS_SAVING = 4,
-    FTMR_SAYS_SAVE_FAILED = 8
+    FTMR_SAYS_SAVE_FAILED = 8,
+    FTMR_SAYS_LOST = 16
 };
 
 /* What the ranks said at the end of a round, merged. */
@@ -158,7 +159,7 @@ typedef struct {
     uint32_t unresolved[2];    /* Of the callback's tasks, and of the others. */
     uint32_t assigned;
     size_t unfolded_bytes;
-    double started;
+    double started, folded;
     bool following_up; /* This rank has begun on the others. */
 } ftmr_schedule;
 
@@ -243,7 +244,7 @@ struct ftmr_job {
     uint64_t identity, launch, signature;
     ftmr_bytes command;
     double opened, polled, shown, pulsed;
-    bool on_terminal, line_shown;
+    bool on_terminal, line_shown, keeps_errors, loses_data;
 
     ftmr_store store;
     ftmr_wire wire;

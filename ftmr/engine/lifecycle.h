@@ -166,7 +166,7 @@ FTMR_FN void ftmr_set_up(ftmr_job *job)
     ftmr_share_out_memory(job);
     if (job->checkpoints.enabled)
         ftmr_join_directory(job, local);
-    ftmr_start_pulse(settings->launcher_dir.text, job->peers[job->wire.rank].host);
+    ftmr_start_pulse(settings->launcher_dir.text);
     job->checkpoints.copier.pulse_path = ftmr_process.pulse_path;
     if (ftmr_process.pulse_path.text[0])
         ftmr_copier_start(&job->checkpoints.copier);
@@ -181,7 +181,7 @@ FTMR_FN ftmr_job *ftmr_new_job(MPI_Comm comm)
     ftmr_status *status = &job->status;
     int threads = MPI_THREAD_SINGLE;
     job->backend = FTMR_BACKEND_NAME;
-    job->signature = ftmr_fingerprint_text(0, job->backend);
+    job->signature = ftmr_fingerprint_text(0, FTMR_BACKEND_MARK FTMR_BACKEND_NAME);
     job->opened = job->shown = ftmr_seconds();
     job->status = early;
     job->status.reserve = ftmr_map_pages(FTMR_RESERVE_BYTES);
@@ -209,11 +209,12 @@ FTMR_FN ftmr_job *ftmr_new_job(MPI_Comm comm)
 
 /* Opens a job on every rank of `comm`. `options` may be NULL. It always returns a job: if anything
  * is wrong, that job has already failed, and ftmr_close says why. */
-FTMR_OUTLINE ftmr_job *ftmr_open(MPI_Comm comm, const ftmr_options *options)
+FTMR_FN ftmr_job *ftmr_open(MPI_Comm comm, const ftmr_options *options)
 {
     ftmr_options defaults = FTMR_ZERO;
     ftmr_opening opening = {options ? options : &defaults, ftmr_process_enter()};
     ftmr_job *job = ftmr_new_job(comm);
+    job->keeps_errors = opening.options->keep_errors;
     do
         ftmr_say_hello(job, ftmr_setting("FTMR_DOMAIN", opening.options->domain));
     while (!ftmr_end_round(job));
@@ -235,7 +236,7 @@ FTMR_FN const char *ftmr_error(const ftmr_job *job) { return job->halted ? job->
 
 /* A new communicator of the living ranks, for the caller to free; it returns errors. Calling this
  * also tells ftmr that the caller knows of the dead, and expects no arrays from them. */
-FTMR_OUTLINE MPI_Comm ftmr_survivors(ftmr_job *job)
+FTMR_FN MPI_Comm ftmr_survivors(ftmr_job *job)
 {
     MPI_Comm survivors = MPI_COMM_NULL;
     job->signature = ftmr_fingerprint_text(job->signature, "ftmr_survivors");
@@ -320,12 +321,12 @@ FTMR_FN void ftmr_wind_up(ftmr_job *job, const void *context, ftmr_bytes *answer
     ftmr_write_json(job, job->settings.trace.text, ftmr_write_trace);
     if (job->halted == FTMR_STOPPED)
         ftmr_say("%s; run the same command again to go on", job->status.message);
-    else if (job->halted)
+    else if (job->halted && !job->keeps_errors)
         ftmr_say("error: %s", job->status.message);
 }
 
 /* Ends the job on every rank, prints its error if it has one, and returns the exit status. */
-FTMR_OUTLINE int ftmr_close(ftmr_job *job)
+FTMR_FN int ftmr_close(ftmr_job *job)
 {
     if (ftmr_enter(job) && job->checkpoints.to_replay.size)
         ftmr_refuse_other_path(job, "ftmr_close");

@@ -17,7 +17,7 @@ typedef struct {
     bool reading, from_start;
 } ftmr_split;
 
-FTMR_OUTLINE ftmr_split ftmr_split_of(ftmr_task *task)
+FTMR_FN ftmr_split ftmr_split_of(ftmr_task *task)
 {
     const ftmr_stage *stage = task->stage;
     const ftmr_dataset *input = stage->call.inputs[0];
@@ -56,7 +56,7 @@ FTMR_FN void ftmr_end_range(ftmr_task *task, ftmr_split *split)
 }
 
 /* Starts the next range of a file that has records for this task. False when there is none. */
-FTMR_OUTLINE bool ftmr_split_next(ftmr_task *task, ftmr_split *split)
+FTMR_FN bool ftmr_split_next(ftmr_task *task, ftmr_split *split)
 {
     const ftmr_listing *listing = &task->stage->call.inputs[0]->listing;
     ftmr_job *job = task->job;
@@ -133,7 +133,7 @@ FTMR_HOT void ftmr_each_number(ftmr_task *task, ftmr_visit visit, const void *co
 
 /* ---- Datasets */
 
-FTMR_OUTLINE void ftmr_open_input(ftmr_task *task, unsigned side, ftmr_cursor *cursor, bool ordered)
+FTMR_FN void ftmr_open_input(ftmr_task *task, unsigned side, ftmr_cursor *cursor, bool ordered)
 {
     const ftmr_dataset *input = task->stage->call.inputs[side];
     ftmr_cursor_open(cursor, &task->job->store, input->shape, ordered);

@@ -40,7 +40,7 @@ FTMR_FN void ftmr_beat_without_thread(ftmr_job *job, double now)
 }
 
 /* A new epoch: no dataset is known to be where it should be, until a census says so. */
-FTMR_OUTLINE void ftmr_replan(ftmr_job *job)
+FTMR_FN void ftmr_replan(ftmr_job *job)
 {
     ftmr_plan *plan = &job->plan;
     if (plan->members[ftmr_leader(job)].speed <= 0) /* Only the distrusted are left. */
@@ -70,7 +70,7 @@ FTMR_FN uint32_t ftmr_last_task_of(const ftmr_job *job, int rank)
     return FTMR_NO_BIT;
 }
 
-FTMR_OUTLINE void ftmr_mourn(ftmr_job *job, const ftmr_bits *was_live)
+FTMR_FN void ftmr_mourn(ftmr_job *job, const ftmr_bits *was_live)
 {
     if (!ftmr_bits_any(&job->recovery.dead) && job->recovery.noticed <= 0)
         job->recovery.noticed = ftmr_seconds();
@@ -90,7 +90,7 @@ FTMR_OUTLINE void ftmr_mourn(ftmr_job *job, const ftmr_bits *was_live)
 }
 
 /* One line for each recovery, when work goes on. */
-FTMR_OUTLINE void ftmr_announce_recovery(ftmr_job *job)
+FTMR_FN void ftmr_announce_recovery(ftmr_job *job)
 {
     ftmr_recovery *recovery = &job->recovery;
     if (ftmr_bits_any(&recovery->dead) && ftmr_leads(job) && !job->settings.quiet) {
@@ -124,7 +124,7 @@ FTMR_FN void ftmr_dismiss_distrusted(ftmr_job *job)
 
 /* Between stages: moves partitions away from ranks that take much longer over theirs. All ranks
  * have the same times, since only those of clean rounds are counted. */
-FTMR_OUTLINE void ftmr_rebalance(ftmr_job *job)
+FTMR_FN void ftmr_rebalance(ftmr_job *job)
 {
     ftmr_plan *plan = &job->plan;
     double longest = 0, usual = 0;

@@ -22,7 +22,7 @@ FTMR_FN size_t ftmr_cgroup_limit(ftmr_status *status, const char *mount, const c
 }
 
 /* Half of what the node, the control group and the process's limits allow each of `sharers`. */
-FTMR_OUTLINE size_t ftmr_default_memory(ftmr_status *status, size_t sharers)
+FTMR_FN size_t ftmr_default_memory(ftmr_status *status, size_t sharers)
 {
     size_t bytes = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
     ftmr_bytes text = FTMR_ZERO;

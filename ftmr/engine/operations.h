@@ -5,7 +5,7 @@
 
 #include "stage.h"
 
-FTMR_OUTLINE void ftmr_drop_dataset(ftmr_dataset *dataset)
+FTMR_FN void ftmr_drop_dataset(ftmr_dataset *dataset)
 {
     ftmr_job *job = dataset->job;
     if (dataset->dropped || job->halted)
@@ -48,7 +48,7 @@ FTMR_OUTLINE void ftmr_each_stored_record(ftmr_task *task, ftmr_visit_record vis
         ftmr_each_record_of(task, side, inputs[side]->shape, visit, &task, NULL);
 }
 
-FTMR_FN ftmr_task *ftmr_task_in(const void *context) { return *(ftmr_task *const *)context; }
+FTMR_INLINE ftmr_task *ftmr_task_in(const void *context) { return *(ftmr_task *const *)context; }
 
 /* ---- Unions. One is a list of datasets that are read together, so making it moves nothing. */
 
@@ -92,7 +92,7 @@ FTMR_FN size_t ftmr_start_of_tail(const ftmr_datasets *members)
     return start;
 }
 
-FTMR_OUTLINE ftmr_dataset *ftmr_unite(ftmr_dataset *first, ftmr_dataset *second)
+FTMR_FN ftmr_dataset *ftmr_unite(ftmr_dataset *first, ftmr_dataset *second)
 {
     ftmr_job *job = first->job;
     ftmr_call call = ftmr_call_on("ftmr_union", NULL, first);
@@ -131,7 +131,7 @@ FTMR_FN void ftmr_count_record(const void *context, ftmr_record record, ftmr_vis
 FTMR_FN void ftmr_count_task(ftmr_task *task) { ftmr_each_stored_record(task, ftmr_count_record); }
 
 /* Known already, except where a union has keys that combine. */
-FTMR_OUTLINE uint64_t ftmr_count_records(ftmr_dataset *dataset)
+FTMR_FN uint64_t ftmr_count_records(ftmr_dataset *dataset)
 {
     if (dataset->job->halted)
         return 0;
@@ -150,7 +150,7 @@ typedef struct {
 } ftmr_selection;
 
 /* Keeps the first records by the selection's order. Ties stay as they came. */
-FTMR_OUTLINE void ftmr_select(const ftmr_stage *stage, ftmr_bytes *records)
+FTMR_FN void ftmr_select(const ftmr_stage *stage, ftmr_bytes *records)
 {
     ftmr_status *status = &stage->job->status;
     const ftmr_selection *selection = (const ftmr_selection *)stage->call.context;
@@ -204,7 +204,7 @@ FTMR_FN void ftmr_gather_task(ftmr_task *task)
 FTMR_FN void ftmr_conclude_top(ftmr_stage *stage) { ftmr_select(stage, &stage->result.bytes); }
 
 /* Returns one allocation: room for `*count` decoded records, then at `*encoded` what they are. */
-FTMR_OUTLINE void *ftmr_gather_records(ftmr_dataset *dataset, const ftmr_selection *selection,
+FTMR_FN void *ftmr_gather_records(ftmr_dataset *dataset, const ftmr_selection *selection,
                                        size_t record_size, size_t *count, const char **encoded)
 {
     ftmr_call call = ftmr_call_on(selection->compare ? "ftmr_top" : "ftmr_gather", ftmr_gather_task, dataset);
@@ -235,7 +235,7 @@ typedef struct {
 
 FTMR_FN void ftmr_no_work(ftmr_task *task) { (void)task; }
 
-FTMR_OUTLINE ftmr_local *ftmr_open_local(ftmr_dataset *dataset)
+FTMR_FN ftmr_local *ftmr_open_local(ftmr_dataset *dataset)
 {
     ftmr_job *job = dataset->job;
     ftmr_call call = ftmr_call_on("ftmr_local", ftmr_no_work, dataset);
@@ -249,7 +249,7 @@ FTMR_OUTLINE ftmr_local *ftmr_open_local(ftmr_dataset *dataset)
     return local;
 }
 
-FTMR_OUTLINE bool ftmr_next_local(ftmr_local *local, ftmr_record *record)
+FTMR_FN bool ftmr_next_local(ftmr_local *local, ftmr_record *record)
 {
     ftmr_job *job = local->dataset->job;
     const ftmr_shape *shape = local->dataset->shape;

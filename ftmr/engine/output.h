@@ -80,7 +80,7 @@ FTMR_FN bool ftmr_ask_about_output(ftmr_job *job, const char *given, const ftmr_
 
 /* Call before the work: true if `output` is still to be written. False if this very job has already
  * written it from the same inputs, or if something else is in the way, which fails the job. */
-FTMR_OUTLINE bool ftmr_needs_output(ftmr_job *job, const char *output)
+FTMR_FN bool ftmr_needs_output(ftmr_job *job, const char *output)
 {
     ftmr_path path;
     if (!ftmr_enter(job))
@@ -95,7 +95,7 @@ FTMR_OUTLINE bool ftmr_needs_output(ftmr_job *job, const char *output)
     return ftmr_synchronise(job) && (needed || (before.size && *before.data));
 }
 
-FTMR_OUTLINE FTMR_PRINTF(3) void ftmr_add_line(ftmr_job *job, ftmr_bytes *text, const char *format, ...)
+FTMR_FN FTMR_PRINTF(3) void ftmr_add_line(ftmr_job *job, ftmr_bytes *text, const char *format, ...)
 {
     char line[FTMR_PATH_BYTES + 64];
     va_list arguments;
@@ -125,9 +125,10 @@ FTMR_FN void ftmr_compose_success(ftmr_job *job, const ftmr_stage *stage, ftmr_b
     ftmr_add_line(job, text, "job %016" PRIx64, ftmr_job_fingerprint(job));
     ftmr_add_line(job, text, "stage %016" PRIx64, stage->signature);
     FTMR_EACH (dataset, job->datasets) {
-        if ((*dataset)->origin == FTMR_FROM_MEMORY)
+        const ftmr_listing *listing = &(*dataset)->listing;
+        if ((*dataset)->origin == FTMR_FROM_MEMORY || (listing->files.count && !listing->roots.count))
             ftmr_add_line(job, text, "input memory");
-        FTMR_EACH (root, (*dataset)->listing.roots)
+        FTMR_EACH (root, listing->roots)
             ftmr_add_line(job, text, "input %016" PRIx64 " %s", root->fingerprint, root->path);
     }
 }
@@ -170,7 +171,7 @@ FTMR_FN void ftmr_write_and_publish(ftmr_stage *stage, const char *path)
         close(held);
 }
 
-FTMR_OUTLINE void ftmr_write_output(const ftmr_call *given, const char *output)
+FTMR_FN void ftmr_write_output(const ftmr_call *given, const char *output)
 {
     ftmr_job *job = given->inputs[0]->job;
     ftmr_call call = *given;

@@ -217,7 +217,7 @@ FTMR_FN ftmr_phase ftmr_phase_of(const ftmr_stage *stage, uint32_t index)
                                    : FTMR_IN_MAP;
 }
 
-FTMR_OUTLINE void ftmr_perform(ftmr_stage *stage, uint32_t index)
+FTMR_FN void ftmr_perform(ftmr_stage *stage, uint32_t index)
 {
     ftmr_job *job = stage->job;
     ftmr_report report = FTMR_ZERO, again = FTMR_ZERO;

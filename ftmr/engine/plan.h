@@ -125,7 +125,7 @@ FTMR_FN void ftmr_plan_spread(const ftmr_plan *plan, int *holders, const int *fo
 }
 
 /* Brings the holders in line with the members' speeds. At least one must be above 0. */
-FTMR_OUTLINE void ftmr_plan_update(ftmr_status *status, ftmr_plan *plan)
+FTMR_FN void ftmr_plan_update(ftmr_status *status, ftmr_plan *plan)
 {
     ftmr_plan_make_ring(status, plan);
     if (!plan->partitions)

@@ -102,14 +102,13 @@ FTMR_FN int ftmr_on_finalize(MPI_Comm comm, int key, void *value, void *extra)
     return MPI_SUCCESS;
 }
 
-FTMR_FN void ftmr_start_pulse(const char *launcher_directory, const char *host)
+FTMR_FN void ftmr_start_pulse(const char *launcher_directory)
 {
     int rank, key;
     if (!*launcher_directory || ftmr_process.pulse_path.text[0])
         return;
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     ftmr_process.pulse_path = ftmr_path_of("%s/pulse-%d", launcher_directory, rank);
-    snprintf(ftmr_process.pulse.host, sizeof ftmr_process.pulse.host, "%s", host);
     MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, ftmr_on_finalize, &key, NULL);
     MPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
     MPI_Comm_free_keyval(&key);
@@ -140,8 +139,10 @@ FTMR_FN uint64_t ftmr_process_enter(void)
 FTMR_FN void ftmr_process_leave(int status)
 {
     ftmr_process_state *process = &ftmr_process;
-    if (status == FTMR_DONE)
-        ftmr_pulse_raise(&process->pulse.saves);
+    if (status == FTMR_DONE) {
+        ftmr_pulse_raise(&process->pulse.jobs);
+        ftmr_pulse_set(&process->pulse.saves, 0);
+    }
     if (__atomic_sub_fetch(&process->open_jobs, 1, __ATOMIC_SEQ_CST))
         return;
     for (int i = 0; i < FTMR_SIGNALS; i++)
@@ -157,7 +158,7 @@ FTMR_FN void ftmr_process_leave(int status)
 enum { FTMR_MOST_DEATHS_IN_A_TASK = 8 };
 
 /* Fails the job if two ranks have crashed in one task. */
-FTMR_OUTLINE void ftmr_check_crash_notes(ftmr_job *job)
+FTMR_FN void ftmr_check_crash_notes(ftmr_job *job)
 {
     const char *directory = job->checkpoints.job_directory.text;
     ftmr_names names = FTMR_ZERO;

@@ -61,7 +61,7 @@ FTMR_FN void ftmr_check_parts(ftmr_stage *stage)
 }
 
 /* Says which of the stage's tasks must run, as far as this rank can tell. */
-FTMR_OUTLINE void ftmr_say_missing(ftmr_stage *stage)
+FTMR_FN void ftmr_say_missing(ftmr_stage *stage)
 {
     ftmr_job *job = stage->job;
     ftmr_bits *missing = &job->says.bits;
@@ -87,7 +87,7 @@ FTMR_OUTLINE void ftmr_say_missing(ftmr_stage *stage)
 }
 
 /* Ends a round in which the ranks have said what is missing. False if it must all start over. */
-FTMR_OUTLINE bool ftmr_agree_on_missing(ftmr_stage *stage)
+FTMR_FN bool ftmr_agree_on_missing(ftmr_stage *stage)
 {
     ftmr_job *job = stage->job;
     if (!ftmr_end_round(job) || job->halted)
@@ -257,7 +257,7 @@ FTMR_FN ftmr_stage *ftmr_attempt(ftmr_stage *target)
 }
 
 /* Runs a stage until it is finished or the job has halted. */
-FTMR_OUTLINE void ftmr_complete(ftmr_stage *target)
+FTMR_FN void ftmr_complete(ftmr_stage *target)
 {
     ftmr_job *job = target->job;
     uint32_t usually_active = job->active, fruitless = 0, fewest = UINT32_MAX;

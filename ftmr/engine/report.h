@@ -35,7 +35,7 @@ FTMR_FN size_t ftmr_utf8_size(const unsigned char *text)
     return size;
 }
 
-FTMR_OUTLINE void ftmr_json_string(FILE *file, const char *before, const char *text)
+FTMR_FN void ftmr_json_string(FILE *file, const char *before, const char *text)
 {
     fprintf(file, "%s\"", before);
     for (const unsigned char *at = (const unsigned char *)text; *at;) {
@@ -50,7 +50,7 @@ FTMR_OUTLINE void ftmr_json_string(FILE *file, const char *before, const char *t
 }
 
 /* Not with %f, which follows the host's locale. */
-FTMR_OUTLINE void ftmr_json_number(FILE *file, const char *before, double number)
+FTMR_FN void ftmr_json_number(FILE *file, const char *before, double number)
 {
     uint64_t millionths = (uint64_t)(number * 1e6 + 0.5);
     fprintf(file, "%s%" PRIu64 ".%06" PRIu64, before, millionths / 1000000, millionths % 1000000);

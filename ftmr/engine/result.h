@@ -24,7 +24,7 @@ FTMR_FN void ftmr_result_free(ftmr_result *result)
     FTMR_LIST_FREE(result->bytes);
 }
 
-FTMR_OUTLINE void ftmr_result_pack(ftmr_status *status, const ftmr_result *result, ftmr_bytes *packed)
+FTMR_FN void ftmr_result_pack(ftmr_status *status, const ftmr_result *result, ftmr_bytes *packed)
 {
     ftmr_pack_bytes(status, packed, result->bytes.at, result->bytes.count);
     ftmr_pack_bytes(status, packed, result->tallies.at, result->tallies.count * sizeof(uint64_t));
@@ -32,7 +32,7 @@ FTMR_OUTLINE void ftmr_result_pack(ftmr_status *status, const ftmr_result *resul
 }
 
 /* Takes a packed result off `packed`, and adds it to `sum`. */
-FTMR_OUTLINE void ftmr_result_add(ftmr_status *status, ftmr_result *sum, ftmr_str *packed)
+FTMR_FN void ftmr_result_add(ftmr_status *status, ftmr_result *sum, ftmr_str *packed)
 {
     ftmr_str bytes = ftmr_unpack_bytes(packed);
     ftmr_str tallies = ftmr_unpack_bytes(packed);

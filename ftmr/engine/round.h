@@ -114,7 +114,7 @@ FTMR_FN void ftmr_receive(ftmr_job *job, int rank, ftmr_piece *piece)
     peer->pending_damaged = false;
 }
 
-FTMR_OUTLINE bool ftmr_read_inbox(ftmr_job *job, int rank)
+FTMR_FN bool ftmr_read_inbox(ftmr_job *job, int rank)
 {
     bool any = false;
     ftmr_queue *inbox = &job->wire.links[rank].inbox;
@@ -126,7 +126,7 @@ FTMR_OUTLINE bool ftmr_read_inbox(ftmr_job *job, int rank)
 }
 
 /* Moves messages along, and acts on those that have come. Returns whether anything happened. */
-FTMR_OUTLINE bool ftmr_exchange(ftmr_job *job)
+FTMR_FN bool ftmr_exchange(ftmr_job *job)
 {
     bool moved = ftmr_wire_pump(&job->wire);
     FTMR_EACH_BIT (rank, &job->live)
@@ -215,9 +215,10 @@ FTMR_FN void ftmr_turn_sayings(ftmr_job *job)
 }
 
 /* Returns whether the round was clean. If not, the plan has changed, and the caller starts over. */
-FTMR_OUTLINE bool ftmr_end_round(ftmr_job *job)
+FTMR_FN bool ftmr_end_round(ftmr_job *job)
 {
     double started = ftmr_seconds();
+    ftmr_pulse_set(&ftmr_process.pulse.state, FTMR_PULSE_WAITING);
     ftmr_say_end(job);
     bool all = ftmr_await_ends(job);
     ftmr_commit_offers(job, true);
@@ -236,12 +237,16 @@ FTMR_OUTLINE bool ftmr_end_round(ftmr_job *job)
     } else {
         ftmr_heed_checkpoints(job);
     }
+    if (clean && job->agreed.flags & FTMR_SAYS_LOST) {
+        ftmr_lose_data(job);
+        clean = false;
+    }
     free(was_live.at);
     return clean;
 }
 
 /* Brings all ranks to one view of errors and deaths. Returns whether the job goes on. */
-FTMR_OUTLINE bool ftmr_synchronise(ftmr_job *job)
+FTMR_FN bool ftmr_synchronise(ftmr_job *job)
 {
     while (!ftmr_end_round(job))
         continue;
@@ -252,7 +257,7 @@ typedef void (*ftmr_question)(ftmr_job *job, const void *context, ftmr_bytes *an
 
 /* One rank answers for all; if it dies, another answers. The answer is in `job->agreed.bits` until
  * the next round. Returns whether the job goes on. */
-FTMR_OUTLINE bool ftmr_ask_leader(ftmr_job *job, ftmr_question question, const void *context)
+FTMR_FN bool ftmr_ask_leader(ftmr_job *job, ftmr_question question, const void *context)
 {
     ftmr_bytes answer = FTMR_ZERO;
     bool answered = false;

@@ -8,7 +8,7 @@
 enum { FTMR_SAMPLES_PER_PARTITION = 512, FTMR_SAMPLED_KEY_BYTES = 1024 };
 
 /* Keeps an even selection of what a sampling task emitted: each key, and the bytes it stands for. */
-FTMR_OUTLINE void ftmr_take_samples(ftmr_task *task, const ftmr_pieces *pieces)
+FTMR_FN void ftmr_take_samples(ftmr_task *task, const ftmr_pieces *pieces)
 {
     ftmr_job *job = task->job;
     const ftmr_shape *shape = task->stage->call.sample;
@@ -38,7 +38,7 @@ FTMR_FN int ftmr_compare_samples(const void *context, const char *a, const char 
 }
 
 /* Replaces a sampling stage's samples by the least key of each partition but the first. */
-FTMR_OUTLINE void ftmr_choose_ranges(ftmr_stage *stage)
+FTMR_FN void ftmr_choose_ranges(ftmr_stage *stage)
 {
     ftmr_status *status = &stage->job->status;
     const ftmr_shape *shape = stage->call.sample;

@@ -47,7 +47,7 @@ FTMR_FN void ftmr_assign(ftmr_stage *stage)
     memset(schedule->assignments.at, 0, stage->all_tasks * sizeof(ftmr_assignment));
     schedule->stage = stage;
     schedule->queue.count = schedule->unresolved[0] = schedule->unresolved[1] = 0;
-    schedule->started = ftmr_seconds();
+    schedule->started = schedule->folded = ftmr_seconds();
     FTMR_EACH_BIT (task, &stage->todo)
         schedule->unresolved[task >= stage->tasks]++;
     schedule->assigned = schedule->unresolved[0];
@@ -80,7 +80,7 @@ FTMR_FN double ftmr_predict(const ftmr_stage *stage, int rank, uint32_t task)
 }
 
 /* The last task of the rank that would finish last, if this one would be done with it sooner. */
-FTMR_OUTLINE uint32_t ftmr_task_to_take(const ftmr_stage *stage, double now)
+FTMR_FN uint32_t ftmr_task_to_take(const ftmr_stage *stage, double now)
 {
     ftmr_job *job = stage->job;
     FTMR_EACH (rank, job->plan.ring) {
@@ -114,7 +114,7 @@ FTMR_FN void ftmr_claim(ftmr_job *job, uint32_t task)
 
 FTMR_FN bool ftmr_is_interrupted(const ftmr_job *job)
 {
-    return ftmr_is_ending(job) || (job->hears.flags & FTMR_SAYS_CUT_SHORT) || ftmr_knows_of_death(job);
+    return ftmr_is_ending(job) || ((job->hears.flags | job->says.flags) & FTMR_SAYS_CUT_SHORT) || ftmr_knows_of_death(job);
 }
 
 /* This rank's next task, or FTMR_NO_BIT if it must wait. `next` is its place in its queue. */
@@ -144,7 +144,7 @@ FTMR_FN uint32_t ftmr_next_task(ftmr_stage *stage, size_t *next, double *weighed
 }
 
 /* Works until every task in `stage->todo` is resolved, or the round is cut short. */
-FTMR_OUTLINE void ftmr_work(ftmr_stage *stage)
+FTMR_FN void ftmr_work(ftmr_stage *stage)
 {
     ftmr_job *job = stage->job;
     ftmr_schedule *schedule = &job->schedule;

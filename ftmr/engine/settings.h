@@ -29,6 +29,7 @@ typedef struct {
     const char *trace;               /* FTMR_TRACE */
     const char *inject;              /* FTMR_INJECT */
     bool check_determinism;          /* FTMR_CHECK_DETERMINISM */
+    bool keep_errors;                /* Do not print them; the caller uses ftmr_error. */
 } ftmr_options;
 
 enum { FTMR_MOST_PARTITIONS = 65536, FTMR_MOST_REPLICAS = 15, FTMR_MOST_FAULTS = 64 };
@@ -37,8 +38,8 @@ enum { FTMR_MOST_PARTITIONS = 65536, FTMR_MOST_REPLICAS = 15, FTMR_MOST_FAULTS =
 enum { FTMR_SCOPE_RANK, FTMR_SCOPE_DOMAIN, FTMR_SCOPE_JOB };
 enum { FTMR_RESUME_AUTO, FTMR_RESUME_DISCARD, FTMR_RESUME_FORCE };
 
-#define FTMR_FAULT_NAMES "kill|freeze|flip"
-enum { FTMR_FAULT_KILL, FTMR_FAULT_FREEZE, FTMR_FAULT_FLIP };
+#define FTMR_FAULT_NAMES "kill|freeze|flip|lose"
+enum { FTMR_FAULT_KILL, FTMR_FAULT_FREEZE, FTMR_FAULT_FLIP, FTMR_FAULT_LOSE };
 #define FTMR_POINT_NAMES "stage|read|map|shuffle|reduce|output|commit|checkpoint|recover|agree|close"
 typedef enum {
     FTMR_AT_STAGE,
@@ -75,7 +76,7 @@ typedef struct {
 /* ---- Values */
 
 /* A decimal number and a unit from `units`, such as "s=1|m=60", in either case. */
-FTMR_OUTLINE bool ftmr_parse_quantity(const char *text, const char *units, double *quantity)
+FTMR_FN bool ftmr_parse_quantity(const char *text, const char *units, double *quantity)
 {
     ftmr_str rest = ftmr_trim(ftmr_cstr(text)), unit, choices = ftmr_cstr(units);
     uint64_t whole = 0, scale = 0;
@@ -118,13 +119,6 @@ FTMR_FN bool ftmr_parse_choice(ftmr_str word, const char *choices, uint64_t *ind
     return false;
 }
 
-/* Takes what comes before `separator`, or all that is left. */
-FTMR_FN ftmr_str ftmr_take_field(ftmr_str *text, char separator)
-{
-    ftmr_str field;
-    return ftmr_take_until(text, separator, &field) ? field : ftmr_take(text, text->size);
-}
-
 /* ---- Settings */
 
 /* An empty variable counts as unset. */
@@ -134,7 +128,7 @@ FTMR_FN const char *ftmr_setting(const char *variable, const char *option)
     return text && *text ? text : option && *option ? option : NULL;
 }
 
-FTMR_OUTLINE void ftmr_bad_setting(ftmr_status *status, const char *variable, const char *text,
+FTMR_FN void ftmr_bad_setting(ftmr_status *status, const char *variable, const char *text,
                                    const char *wanted)
 {
     ftmr_excerpt shown = ftmr_excerpt_of(ftmr_cstr(text));
@@ -143,7 +137,7 @@ FTMR_OUTLINE void ftmr_bad_setting(ftmr_status *status, const char *variable, co
 }
 
 /* With no `units`, a whole number. */
-FTMR_OUTLINE uint64_t ftmr_number_setting(ftmr_status *status, const char *variable,
+FTMR_FN uint64_t ftmr_number_setting(ftmr_status *status, const char *variable,
                                           uint64_t option, const char *units, uint64_t least,
                                           uint64_t most, const char *wanted)
 {
@@ -221,7 +215,7 @@ FTMR_FN void ftmr_read_faults(ftmr_status *status, const char *option, ftmr_sett
     }
 }
 
-FTMR_OUTLINE void ftmr_read_settings(ftmr_status *status, const ftmr_options *options,
+FTMR_FN void ftmr_read_settings(ftmr_status *status, const ftmr_options *options,
                                      ftmr_settings *settings)
 {
     const uint64_t vast = (uint64_t)1 << 60;

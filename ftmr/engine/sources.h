@@ -10,18 +10,37 @@ typedef struct {
     const char *one;
     char *const *many;
     int count;
+    ftmr_str literal;
 } ftmr_paths;
 
 FTMR_FN ftmr_paths ftmr_input(const char *path)
 {
-    ftmr_paths paths = {path, NULL, 1};
+    ftmr_paths paths = {path, NULL, 1, {NULL, 0}};
     return paths;
 }
 
 FTMR_FN ftmr_paths ftmr_inputs(char *const *many, int count)
 {
-    ftmr_paths paths = {NULL, many, count};
+    ftmr_paths paths = {NULL, many, count, {NULL, 0}};
     return paths;
+}
+
+/* In place of a file: its contents, which must be the same on every rank. */
+FTMR_FN ftmr_paths ftmr_literal(ftmr_str contents)
+{
+    ftmr_paths paths = {NULL, NULL, 0, ftmr_str_of(contents.data ? contents.data : "", contents.size)};
+    return paths;
+}
+
+FTMR_FN void ftmr_list_literal(ftmr_dataset *source, ftmr_str contents)
+{
+    ftmr_status *status = &source->job->status;
+    ftmr_listing *listing = &source->listing;
+    ftmr_bytes_add(status, &listing->packed, contents.data, contents.size);
+    ftmr_file file = {"(literal)", contents.size, 0, 0, ftmr_view(&listing->packed).data};
+    FTMR_PUSH(status, listing->files, file);
+    listing->span = (listing->bytes = contents.size) + 1;
+    source->signature = ftmr_fingerprint(source->signature, contents.data, contents.size);
 }
 
 FTMR_FN const char *ftmr_path_at(const ftmr_paths *paths, int index)
@@ -67,7 +86,7 @@ FTMR_FN void ftmr_check_roots(ftmr_job *job, const ftmr_dataset *source)
 }
 
 /* Lists the files now; they are read by the stages that use the source. */
-FTMR_OUTLINE ftmr_dataset *ftmr_open_files(ftmr_job *job, const ftmr_reader *reader,
+FTMR_FN ftmr_dataset *ftmr_open_files(ftmr_job *job, const ftmr_reader *reader,
                                            ftmr_paths paths, ftmr_str argument)
 {
     if (!ftmr_enter(job))
@@ -84,12 +103,14 @@ FTMR_OUTLINE ftmr_dataset *ftmr_open_files(ftmr_job *job, const ftmr_reader *rea
     ftmr_bytes_add(&job->status, &source->argument, argument.data, argument.size);
     ftmr_bytes_add(&job->status, &source->listing.packed, packed.data, packed.size);
     ftmr_listing_unpack(&job->status, &source->listing);
+    if (paths.literal.data)
+        ftmr_list_literal(source, paths.literal);
     ftmr_check_roots(job, source);
     ftmr_synchronise(job);
     return source;
 }
 
-FTMR_OUTLINE ftmr_dataset *ftmr_open_numbers(ftmr_job *job, uint64_t count)
+FTMR_FN ftmr_dataset *ftmr_open_numbers(ftmr_job *job, uint64_t count)
 {
     ftmr_dataset *source = ftmr_new_dataset(job, FTMR_FROM_NUMBERS, NULL, ftmr_fingerprint_number(0, count));
     source->records = count;
@@ -109,7 +130,7 @@ FTMR_FN ftmr_arrays ftmr_arrays_of(const ftmr_task *task)
     return arrays;
 }
 
-FTMR_OUTLINE ftmr_dataset *ftmr_take_arrays(ftmr_job *job, const char *name, const ftmr_shape *shape,
+FTMR_FN ftmr_dataset *ftmr_take_arrays(ftmr_job *job, const char *name, const ftmr_shape *shape,
                                             void (*run)(ftmr_task *task), const ftmr_arrays *arrays)
 {
     ftmr_call call = FTMR_ZERO;

@@ -11,7 +11,7 @@ enum { FTMR_LEAST_PARTITIONS = 16, FTMR_MOST_TASKS = 1 << 22 };
 FTMR_FN bool ftmr_ok(const ftmr_job *job) { return !job->halted; }
 
 /* Ends the job with an error. For the driver; it is enough that one rank calls it. */
-FTMR_OUTLINE FTMR_PRINTF(2) void ftmr_fail_job(ftmr_job *job, const char *format, ...)
+FTMR_FN FTMR_PRINTF(2) void ftmr_fail_job(ftmr_job *job, const char *format, ...)
 {
     if (job->halted)
         return;
@@ -88,7 +88,7 @@ FTMR_FN void ftmr_cut_tasks(ftmr_stage *stage)
 
 /* ---- Making stages */
 
-FTMR_OUTLINE ftmr_dataset *ftmr_new_dataset(ftmr_job *job, ftmr_origin origin,
+FTMR_FN ftmr_dataset *ftmr_new_dataset(ftmr_job *job, ftmr_origin origin,
                                             const ftmr_shape *shape, uint64_t signature)
 {
     ftmr_dataset *dataset = FTMR_NEW(&job->status, ftmr_dataset, 1);
@@ -135,7 +135,7 @@ FTMR_FN void ftmr_add_outputs(ftmr_stage *stage)
 }
 
 /* A stage with no `run` has no tasks: it only puts an answer in the journal. */
-FTMR_OUTLINE ftmr_stage *ftmr_new_stage(ftmr_job *job, const ftmr_call *call)
+FTMR_FN ftmr_stage *ftmr_new_stage(ftmr_job *job, const ftmr_call *call)
 {
     ftmr_status *status = &job->status;
     ftmr_stage *stage = FTMR_NEW(status, ftmr_stage, 1);
@@ -163,7 +163,7 @@ FTMR_OUTLINE ftmr_stage *ftmr_new_stage(ftmr_job *job, const ftmr_call *call)
 }
 
 /* After a stop: every rank saves all it has, and waits until that is durable. */
-FTMR_OUTLINE void ftmr_save_and_stop(ftmr_job *job)
+FTMR_FN void ftmr_save_and_stop(ftmr_job *job)
 {
     ftmr_checkpoints *checkpoints = &job->checkpoints;
     double started = ftmr_seconds();
@@ -208,7 +208,7 @@ FTMR_FN void ftmr_check_promises(ftmr_stage *stage)
     free(surplus);
 }
 
-FTMR_OUTLINE void ftmr_run_stage(ftmr_stage *stage)
+FTMR_FN void ftmr_run_stage(ftmr_stage *stage)
 {
     ftmr_job *job = stage->job;
     if (job->status.code) {
@@ -232,7 +232,7 @@ FTMR_FN bool ftmr_placed_alike(const ftmr_shape *a, const ftmr_shape *b)
     return !a->key_prefix && !b->key_prefix && !strcmp(a->partitioner, b->partitioner);
 }
 
-FTMR_OUTLINE bool ftmr_check_inputs(ftmr_job *job, const ftmr_call *call)
+FTMR_FN bool ftmr_check_inputs(ftmr_job *job, const ftmr_call *call)
 {
     for (unsigned side = 0; ftmr_enter(job) && side < FTMR_SIDES && call->inputs[side]; side++)
         if (call->inputs[side]->job != job)
@@ -243,7 +243,7 @@ FTMR_OUTLINE bool ftmr_check_inputs(ftmr_job *job, const ftmr_call *call)
 }
 
 /* Runs a call on all ranks. After an error or a stop, the stage that comes back is an empty one. */
-FTMR_OUTLINE ftmr_stage *ftmr_run_call(const ftmr_call *call)
+FTMR_FN ftmr_stage *ftmr_run_call(const ftmr_call *call)
 {
     ftmr_job *job = call->inputs[0]->job;
     ftmr_stage *samples[FTMR_SIDES] = {NULL, NULL};
@@ -273,7 +273,7 @@ FTMR_OUTLINE ftmr_stage *ftmr_run_call(const ftmr_call *call)
 }
 
 /* Returns `now`, or on a restart what it was the first time, so that the driver goes the same way. */
-FTMR_OUTLINE ftmr_str ftmr_remember(ftmr_job *job, const char *name, ftmr_str question, ftmr_str now)
+FTMR_FN ftmr_str ftmr_remember(ftmr_job *job, const char *name, ftmr_str question, ftmr_str now)
 {
     ftmr_call call = FTMR_ZERO;
     call.name = name;

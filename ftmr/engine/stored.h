@@ -55,7 +55,7 @@ FTMR_FN void ftmr_store_task(ftmr_task *task)
     ftmr_put_held_records(task, FTMR_FRAME_SEAL);
 }
 
-FTMR_OUTLINE void ftmr_save_dataset(ftmr_dataset *dataset, const char *output)
+FTMR_FN void ftmr_save_dataset(ftmr_dataset *dataset, const char *output)
 {
     ftmr_call call = ftmr_call_on("ftmr_save", ftmr_store_task, dataset);
     ftmr_write_output(&call, output);
@@ -122,7 +122,7 @@ FTMR_FN bool ftmr_parse_stored(ftmr_in *in, ftmr_str *text, void *record)
     return true;
 }
 
-FTMR_FN bool ftmr_take_item(ftmr_str *bytes, size_t fixed_size, ftmr_str *item)
+FTMR_INLINE bool ftmr_take_item(ftmr_str *bytes, size_t fixed_size, ftmr_str *item)
 {
     if (fixed_size == FTMR_VARIABLE && !bytes->size)
         return false;
@@ -133,7 +133,7 @@ FTMR_FN bool ftmr_take_item(ftmr_str *bytes, size_t fixed_size, ftmr_str *item)
     return true;
 }
 
-FTMR_FN void ftmr_emit_stored(const void *context, const void *frame)
+FTMR_INLINE void ftmr_emit_stored(const void *context, const void *frame)
 {
     ftmr_job *job = ftmr_task_in(context)->job;
     const ftmr_shape *shape = job->emitters[0].shape;
@@ -165,7 +165,7 @@ FTMR_FN void ftmr_check_stored(ftmr_job *job, const void *context, ftmr_bytes *a
                                                      : "it is not a saved ftmr dataset alone");
 }
 
-FTMR_OUTLINE ftmr_dataset *ftmr_load_dataset(ftmr_job *job, const ftmr_shape *shape, const char *path)
+FTMR_FN ftmr_dataset *ftmr_load_dataset(ftmr_job *job, const ftmr_shape *shape, const char *path)
 {
     static const ftmr_reader reader = {"ftmr_load", FTMR_BINARY, ftmr_stored_head, NULL};
     ftmr_bytes wanted = FTMR_ZERO;

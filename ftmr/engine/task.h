@@ -30,7 +30,7 @@ FTMR_FN void ftmr_notice_stop(ftmr_job *job, double now)
 
 /* All that must not wait for a task to end: messages, stops, checkpoints. Returns whether any
  * message moved. */
-FTMR_OUTLINE bool ftmr_attend(ftmr_job *job, double now)
+FTMR_FN bool ftmr_attend(ftmr_job *job, double now)
 {
     ftmr_checkpoints *checkpoints = &job->checkpoints;
     ftmr_notice_stop(job, now);
@@ -102,7 +102,7 @@ FTMR_HOT ftmr_verdict ftmr_admit(ftmr_task *task)
     return FTMR_LIKELY(--task->countdown) ? FTMR_RUN_RECORD : ftmr_look_around(task);
 }
 
-FTMR_FN uint64_t ftmr_records_seen(const ftmr_task *task)
+FTMR_HOT uint64_t ftmr_records_seen(const ftmr_task *task)
 {
     return task->records + task->stride - task->countdown;
 }
@@ -116,7 +116,7 @@ FTMR_FN void ftmr_look_at_next_record(ftmr_task *task)
 /* ---- For callbacks */
 
 /* Ends the job with an error. The callback should then return. */
-FTMR_OUTLINE FTMR_PRINTF(2) void ftmr_fail(ftmr_task *task, const char *format, ...)
+FTMR_FN FTMR_PRINTF(2) void ftmr_fail(ftmr_task *task, const char *format, ...)
 {
     char reason[768];
     va_list arguments;
@@ -132,7 +132,7 @@ FTMR_OUTLINE FTMR_PRINTF(2) void ftmr_fail(ftmr_task *task, const char *format, 
 
 /* For a callback that takes long over one record: keeps messages and checkpoints moving. False
  * means that its work is no longer wanted, and that it should return. */
-FTMR_OUTLINE bool ftmr_poll(ftmr_task *task)
+FTMR_FN bool ftmr_poll(ftmr_task *task)
 {
     ftmr_job *job = task->job;
     double now = ftmr_seconds();
@@ -144,7 +144,7 @@ FTMR_OUTLINE bool ftmr_poll(ftmr_task *task)
     return !task->torn;
 }
 
-FTMR_OUTLINE bool ftmr_open_slots(ftmr_task *task, size_t totals, size_t tallies)
+FTMR_FN bool ftmr_open_slots(ftmr_task *task, size_t totals, size_t tallies)
 {
     if (totals > FTMR_MOST_TOTALS || tallies > FTMR_MOST_TOTALS) {
         ftmr_fail(task, "a stage can have at most %d totals and as many tallies", FTMR_MOST_TOTALS);
@@ -164,7 +164,7 @@ FTMR_HOT void ftmr_add(ftmr_task *task, size_t slot, double amount)
 }
 
 /* Adds to `count` totals, from slot `first` on. */
-FTMR_FN void ftmr_add_vector(ftmr_task *task, size_t first, const double *amounts, size_t count)
+FTMR_INLINE void ftmr_add_vector(ftmr_task *task, size_t first, const double *amounts, size_t count)
 {
     for (size_t i = 0; i < count; i++)
         ftmr_add(task, first + i, amounts[i]);
@@ -191,8 +191,15 @@ FTMR_HOT double ftmr_random_unit(ftmr_task *task)
     return (double)(ftmr_random(task) >> 11) / 9007199254740992.0;
 }
 
+/* These two name the current record, in the order of the input, whenever and wherever it is run. */
+FTMR_HOT uint64_t ftmr_task_number(const ftmr_task *task) { return task->index; }
+FTMR_HOT uint64_t ftmr_record_number(const ftmr_task *task) { return ftmr_records_seen(task) - 1; }
+
+/* Scratch space on this node. */
+FTMR_FN const char *ftmr_local_directory(const ftmr_task *task) { return task->job->store.spill_directory; }
+
 /* This rank's state of that name, or NULL if it has none yet. */
-FTMR_FN void *ftmr_find_cache(const ftmr_job *job, const char *name)
+FTMR_INLINE void *ftmr_find_cache(const ftmr_job *job, const char *name)
 {
     FTMR_EACH (cache, job->caches)
         if (cache->name == name || !strcmp(cache->name, name))
@@ -200,7 +207,7 @@ FTMR_FN void *ftmr_find_cache(const ftmr_job *job, const char *name)
     return NULL;
 }
 
-FTMR_OUTLINE void *ftmr_add_cache(ftmr_job *job, const char *name, size_t size,
+FTMR_FN void *ftmr_add_cache(ftmr_job *job, const char *name, size_t size,
                                   void (*tear_down)(void *state))
 {
     ftmr_cache cache = {name, ftmr_zeroed(&job->status, size), tear_down};

@@ -73,7 +73,7 @@ FTMR_FN void ftmr_count_ballot(ftmr_stage *stage, ftmr_ballot cast, const ftmr_r
     }
 }
 
-FTMR_OUTLINE void ftmr_receive_report(ftmr_job *job, int rank, const ftmr_piece *piece)
+FTMR_FN void ftmr_receive_report(ftmr_job *job, int rank, const ftmr_piece *piece)
 {
     ftmr_schedule *schedule = &job->schedule;
     ftmr_stage *stage = schedule->stage;
@@ -103,7 +103,7 @@ FTMR_OUTLINE void ftmr_receive_report(ftmr_job *job, int rank, const ftmr_piece 
     }
 }
 
-FTMR_OUTLINE void ftmr_strike(ftmr_job *job, int rank, const ftmr_stage *stage, uint32_t task,
+FTMR_FN void ftmr_strike(ftmr_job *job, int rank, const ftmr_stage *stage, uint32_t task,
                               const char *offence)
 {
     ftmr_description where = ftmr_describe_task(stage, task);
@@ -113,7 +113,7 @@ FTMR_OUTLINE void ftmr_strike(ftmr_job *job, int rank, const ftmr_stage *stage, 
 }
 
 /* After a round: names the ranks whose ballots have turned out wrong, now or in an earlier round. */
-FTMR_OUTLINE void ftmr_judge_ballots(ftmr_job *job)
+FTMR_FN void ftmr_judge_ballots(ftmr_job *job)
 {
     FTMR_EACH (assignment, job->schedule.assignments) {
         FTMR_EACH (ballot, assignment->ballots) {
@@ -135,7 +135,7 @@ FTMR_OUTLINE void ftmr_judge_ballots(ftmr_job *job)
     job->unjudged.count = kept;
 }
 
-FTMR_OUTLINE void ftmr_refuse_without_quorum(ftmr_stage *stage)
+FTMR_FN void ftmr_refuse_without_quorum(ftmr_stage *stage)
 {
     ftmr_job *job = stage->job;
     ftmr_bits ranks = FTMR_ZERO;

@@ -31,7 +31,7 @@ FTMR_FN const char *ftmr_why_not_text(ftmr_str head)
         {0, 4, "\0\0\xfe\xff", "UTF-32 text; convert it with iconv -f UTF-32 -t UTF-8"},
         {0, 2, "\xff\xfe", "UTF-16 text; convert it with iconv -f UTF-16 -t UTF-8"},
         {0, 2, "\xfe\xff", "UTF-16 text; convert it with iconv -f UTF-16 -t UTF-8"},
-        {0, 3, "\x1f\x8b\x08", "compressed with gzip twice; decompress it first"},
+        {0, 3, "\x1f\x8b\x08", "compressed with gzip again; decompress it first"},
         {0, 3, "\x1f\x9d\x90", "compressed with compress (.Z); decompress it first"},
         {4, 6, "1AY&SY", "compressed with bzip2; decompress it first"},
         {4, 6, "\x17rE8P\x90", "compressed with bzip2; decompress it first"},

@@ -62,6 +62,12 @@ FTMR_HOT uint64_t ftmr_in_offset(const ftmr_in *in, const char *at)
     return in->buffer_offset + (uint64_t)(at - in->buffer.data);
 }
 
+/* A reader may rewrite the bytes of a record that it has taken. */
+FTMR_HOT char *ftmr_in_writable(const ftmr_in *in, const char *at)
+{
+    return in->buffer.data + (at - in->buffer.data);
+}
+
 /* Reads from `offset`, which for gzip is always where the last read ended. */
 FTMR_FN ssize_t ftmr_in_read(ftmr_in *in, char *to, size_t size, uint64_t offset)
 {
@@ -76,6 +82,11 @@ FTMR_FN ssize_t ftmr_in_read(ftmr_in *in, char *to, size_t size, uint64_t offset
         return code == Z_OK ? got : -1;
     }
 #endif
+    if (in->file->literal) {
+        size = ftmr_min(size, in->file->size - ftmr_min(offset, in->file->size));
+        memcpy(to, in->file->literal + (size ? offset : 0), size);
+        return (ssize_t)size;
+    }
     ssize_t got = ftmr_read_at(in->descriptor, to, size, offset);
     if (got < 0)
         ftmr_file_error(in->status, "read", in->path);
@@ -90,7 +101,7 @@ FTMR_FN void ftmr_in_seek(ftmr_in *in, uint64_t offset)
 }
 
 /* Lines are counted only when there is something to say. */
-FTMR_OUTLINE uint64_t ftmr_in_line_at(ftmr_in *in, uint64_t offset)
+FTMR_FN uint64_t ftmr_in_line_at(ftmr_in *in, uint64_t offset)
 {
     char bytes[16384];
     uint64_t line = 1;
@@ -108,7 +119,7 @@ FTMR_OUTLINE uint64_t ftmr_in_line_at(ftmr_in *in, uint64_t offset)
 }
 
 /* Ends the job with an error about `text`, which is part of what the reader was given. */
-FTMR_OUTLINE FTMR_PRINTF(3) bool ftmr_bad_input(ftmr_in *in, ftmr_str text, const char *format, ...)
+FTMR_FN FTMR_PRINTF(3) bool ftmr_bad_input(ftmr_in *in, ftmr_str text, const char *format, ...)
 {
     char reason[512];
     va_list arguments;
@@ -128,7 +139,7 @@ FTMR_OUTLINE FTMR_PRINTF(3) bool ftmr_bad_input(ftmr_in *in, ftmr_str text, cons
 }
 
 /* Tells the user what was done with `text`. From a `head`, it is shown once for the file. */
-FTMR_OUTLINE void ftmr_note_input(ftmr_in *in, ftmr_str text, const char *what)
+FTMR_FN void ftmr_note_input(ftmr_in *in, ftmr_str text, const char *what)
 {
     ftmr_excerpt shown = ftmr_excerpt_of(ftmr_trim(text));
     if (in->speaks && in->notes++ < FTMR_MOST_NOTES)
@@ -137,7 +148,7 @@ FTMR_OUTLINE void ftmr_note_input(ftmr_in *in, ftmr_str text, const char *what)
 }
 
 /* Adds bytes to the text: at least as many as it has, so that a long record takes linear time. */
-FTMR_OUTLINE bool ftmr_in_refill(ftmr_in *in)
+FTMR_FN bool ftmr_in_refill(ftmr_in *in)
 {
     size_t kept = in->text.size;
     if (in->at_end)
@@ -175,13 +186,15 @@ FTMR_FN bool ftmr_in_complete(ftmr_in *in, ftmr_reader_step step, uint64_t end)
 FTMR_FN bool ftmr_in_is_unchanged(ftmr_in *in)
 {
     struct stat info;
+    if (in->file->literal)
+        return true;
     if (fstat(in->descriptor, &info) != 0)
         return ftmr_file_error(in->status, "read", in->path);
     return ((uint64_t)info.st_size == in->file->size && ftmr_modified(&info) == in->file->modified) ||
            FTMR_ERROR(in->status, "input %s changed while the job was running", in->path);
 }
 
-FTMR_OUTLINE void ftmr_in_close(ftmr_in *in)
+FTMR_FN void ftmr_in_close(ftmr_in *in)
 {
     if (!in->file)
         return;
@@ -190,7 +203,7 @@ FTMR_OUTLINE void ftmr_in_close(ftmr_in *in)
     if (in->gzip)
         gzclose((gzFile)in->gzip);
 #endif
-    if (!in->gzip)
+    if (!in->gzip && in->descriptor >= 0)
         close(in->descriptor);
     in->file = NULL;
     in->gzip = NULL;
@@ -219,7 +232,8 @@ FTMR_FN bool ftmr_in_open(ftmr_in *in, const ftmr_file *file)
     const ftmr_reader *reader = in->reader;
     ftmr_in_close(in);
     in->path = file->path;
-    if ((in->descriptor = ftmr_open_file(file->path, O_RDONLY, 0)) < 0)
+    in->descriptor = file->literal ? -1 : ftmr_open_file(file->path, O_RDONLY, 0);
+    if (in->descriptor < 0 && !file->literal)
         return ftmr_file_error(in->status, "read input", file->path);
     in->file = file;
     in->whole = !reader->sync;
@@ -232,7 +246,7 @@ FTMR_FN bool ftmr_in_open(ftmr_in *in, const ftmr_file *file)
         return false;
     const char *suffix = strrchr(file->path, '.');
     bool is_text = reader->content != FTMR_BINARY;
-    if (ftmr_is_gzip(in->text) && (is_text || (suffix && !strcmp(suffix, ".gz"))) &&
+    if (!file->literal && ftmr_is_gzip(in->text) && (is_text || (suffix && !strcmp(suffix, ".gz"))) &&
         !ftmr_in_start_gzip(in))
         return false;
     const char *reason = is_text ? ftmr_why_not_text(in->text) : NULL;
@@ -247,7 +261,7 @@ FTMR_FN bool ftmr_in_open(ftmr_in *in, const ftmr_file *file)
 
 /* Gets ready to read the records that start in [begin, end). False if there are none. A file that
  * cannot be split is read whole if `takes_whole`, and otherwise not at all. */
-FTMR_OUTLINE bool ftmr_in_start(ftmr_in *in, const ftmr_file *file, uint64_t begin, uint64_t end,
+FTMR_FN bool ftmr_in_start(ftmr_in *in, const ftmr_file *file, uint64_t begin, uint64_t end,
                                 bool takes_whole)
 {
     in->end = begin ? 0 : end; /* Of the head, read no more than is needed. */
@@ -266,7 +280,7 @@ FTMR_OUTLINE bool ftmr_in_start(ftmr_in *in, const ftmr_file *file, uint64_t beg
 }
 
 /* Call when the text is used up or the reader wants more. False when the range is done. */
-FTMR_OUTLINE bool ftmr_in_continue(ftmr_in *in, bool starved)
+FTMR_FN bool ftmr_in_continue(ftmr_in *in, bool starved)
 {
     if (in->status->code || ftmr_in_offset(in, in->text.data) >= in->end)
         return false;
@@ -284,7 +298,7 @@ FTMR_HOT const char *ftmr_in_stop(const ftmr_in *in)
 /* ---- For readers of lines */
 
 /* Takes a line, without its line feed. False if it is not complete yet. */
-FTMR_FN bool ftmr_take_raw_line(ftmr_in *in, ftmr_str *text, ftmr_str *line)
+FTMR_INLINE bool ftmr_take_raw_line(ftmr_in *in, ftmr_str *text, ftmr_str *line)
 {
     if (FTMR_LIKELY(ftmr_take_until(text, '\n', line)))
         return true;
@@ -295,7 +309,7 @@ FTMR_FN bool ftmr_take_raw_line(ftmr_in *in, ftmr_str *text, ftmr_str *line)
 }
 
 /* As ftmr_take_raw_line, also without a carriage return at its end. */
-FTMR_FN bool ftmr_take_line(ftmr_in *in, ftmr_str *text, ftmr_str *line)
+FTMR_INLINE bool ftmr_take_line(ftmr_in *in, ftmr_str *text, ftmr_str *line)
 {
     if (!ftmr_take_raw_line(in, text, line))
         return false;

@@ -15,7 +15,8 @@ enum {
 typedef struct {
     const char *path;
     uint64_t size, modified;
-    uint64_t start; /* In the files laid end to end. */
+    uint64_t start;      /* In the files laid end to end. */
+    const char *literal; /* Its contents, if it is text from the program and not on disk. */
 } ftmr_file;
 
 typedef struct {
@@ -43,7 +44,7 @@ typedef struct {
 } ftmr_walk;
 
 /* NOLINTNEXTLINE(misc-no-recursion) */
-FTMR_OUTLINE bool ftmr_walk_path(ftmr_walk *walk, const char *path, size_t depth)
+FTMR_FN bool ftmr_walk_path(ftmr_walk *walk, const char *path, size_t depth)
 {
     ftmr_status *status = walk->status;
     struct stat info;
@@ -81,7 +82,7 @@ FTMR_OUTLINE bool ftmr_walk_path(ftmr_walk *walk, const char *path, size_t depth
 }
 
 /* Adds one input path and its files to `packed`, and returns their fingerprint. */
-FTMR_OUTLINE uint64_t ftmr_list_input(ftmr_status *status, const char *path, ftmr_bytes *packed)
+FTMR_FN uint64_t ftmr_list_input(ftmr_status *status, const char *path, ftmr_bytes *packed)
 {
     ftmr_walk walk = FTMR_ZERO;
     ftmr_path absolute;
@@ -107,7 +108,7 @@ FTMR_FN void ftmr_listing_unpack(ftmr_status *status, ftmr_listing *listing)
         root.fingerprint = ftmr_unpack_number(&packed);
         FTMR_PUSH(status, listing->roots, root);
         for (ftmr_str files = ftmr_unpack_bytes(&packed); files.size;) {
-            ftmr_file file;
+            ftmr_file file = FTMR_ZERO;
             file.path = ftmr_unpack_text(&files);
             file.size = ftmr_unpack_number(&files);
             file.modified = ftmr_unpack_number(&files);

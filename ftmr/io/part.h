@@ -44,7 +44,7 @@ FTMR_FN bool ftmr_part_open(ftmr_part *part, ftmr_status *status, const char *pa
     return part->descriptor >= 0 || ftmr_file_error(status, "write output", shown_as);
 }
 
-FTMR_OUTLINE void ftmr_part_flush(ftmr_part *part)
+FTMR_FN void ftmr_part_flush(ftmr_part *part)
 {
     char *start = part->buffer.data;
     size_t held = (size_t)(part->at - start), size = ftmr_min(held, FTMR_WRITE_BYTES);
@@ -132,7 +132,7 @@ FTMR_HOT void ftmr_put_double(ftmr_out out, double number, char after)
 }
 
 /* Slower than the others; for formats that they lack. */
-FTMR_OUTLINE FTMR_PRINTF(2) void ftmr_printf(ftmr_out out, const char *format, ...)
+FTMR_FN FTMR_PRINTF(2) void ftmr_printf(ftmr_out out, const char *format, ...)
 {
     ftmr_part *part = out.part;
     va_list arguments;

@@ -9,7 +9,7 @@
 #define FTMR_SUCCESS_FIRST_LINE "ftmr output 1\n"
 
 /* The absolute form of a path whose last parts may not exist yet. */
-FTMR_OUTLINE bool ftmr_resolve_path(const char *path, ftmr_path *resolved)
+FTMR_FN bool ftmr_resolve_path(const char *path, ftmr_path *resolved)
 {
     ftmr_path known = ftmr_path_of("%s", path), missing = ftmr_path_of("%s", ""), found;
     for (size_t size; !realpath(known.text, found.text);) {
@@ -53,7 +53,7 @@ FTMR_FN bool ftmr_is_part_name(const char *name)
 }
 
 /* Also reads its _SUCCESS file, if it has one. */
-FTMR_OUTLINE ftmr_output_state ftmr_inspect_output(ftmr_status *status, const char *path,
+FTMR_FN ftmr_output_state ftmr_inspect_output(ftmr_status *status, const char *path,
                                                    ftmr_bytes *success)
 {
     ftmr_path marker = ftmr_path_of("%s/_SUCCESS", path);
@@ -80,7 +80,7 @@ FTMR_OUTLINE ftmr_output_state ftmr_inspect_output(ftmr_status *status, const ch
 }
 
 /* Whether a _SUCCESS file lists inputs, and they all still are as it says. */
-FTMR_OUTLINE bool ftmr_inputs_are_unchanged(const char *success)
+FTMR_FN bool ftmr_inputs_are_unchanged(const char *success)
 {
     ftmr_status ignored = FTMR_ZERO;
     ftmr_bytes listed = FTMR_ZERO;
@@ -130,7 +130,7 @@ FTMR_FN ftmr_path ftmr_staging_path(const char *output, uint64_t launch)
 }
 
 /* Makes the staging directory, and removes those that dead jobs left for the same output. */
-FTMR_OUTLINE bool ftmr_make_staging(ftmr_status *status, const char *output, const char *staging)
+FTMR_FN bool ftmr_make_staging(ftmr_status *status, const char *output, const char *staging)
 {
     ftmr_path parent = ftmr_parent_of(output);
     const char *own = ftmr_base_name(staging);
@@ -147,7 +147,7 @@ FTMR_OUTLINE bool ftmr_make_staging(ftmr_status *status, const char *output, con
 }
 
 /* Puts the staged parts in place. With `replace`, an earlier output there is removed. */
-FTMR_OUTLINE bool ftmr_publish(ftmr_status *status, const char *staging, const char *output,
+FTMR_FN bool ftmr_publish(ftmr_status *status, const char *staging, const char *output,
                                ftmr_str success, bool replace)
 {
     ftmr_path marker = ftmr_path_of("%s/_SUCCESS", staging), parent = ftmr_parent_of(output);

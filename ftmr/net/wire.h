@@ -60,7 +60,7 @@ FTMR_FN ftmr_transfer *ftmr_dequeue(ftmr_queue *queue)
     return transfer;
 }
 
-FTMR_OUTLINE ftmr_transfer *ftmr_queue_piece(ftmr_wire *wire, ftmr_queue *queue, ftmr_piece *piece,
+FTMR_FN ftmr_transfer *ftmr_queue_piece(ftmr_wire *wire, ftmr_queue *queue, ftmr_piece *piece,
                                              size_t offset, size_t bytes)
 {
     ftmr_transfer *transfer = FTMR_NEW(wire->store->status, ftmr_transfer, 1);
@@ -110,7 +110,7 @@ FTMR_FN void ftmr_close_envelope(ftmr_wire *wire, ftmr_link *link)
 }
 
 /* The caller keeps its hold on `piece`. */
-FTMR_OUTLINE void ftmr_wire_send(ftmr_wire *wire, int peer, ftmr_piece *piece)
+FTMR_FN void ftmr_wire_send(ftmr_wire *wire, int peer, ftmr_piece *piece)
 {
     ftmr_link *link = &wire->links[peer];
     size_t bytes = ftmr_piece_bytes(piece);
@@ -302,7 +302,7 @@ FTMR_FN void ftmr_drop_link(ftmr_wire *wire, ftmr_link *link)
 }
 
 /* Returns whether anything moved. */
-FTMR_OUTLINE bool ftmr_wire_pump(ftmr_wire *wire)
+FTMR_FN bool ftmr_wire_pump(ftmr_wire *wire)
 {
     bool moved = false;
     if (wire->ranks == 1)
@@ -324,7 +324,7 @@ FTMR_OUTLINE bool ftmr_wire_pump(ftmr_wire *wire)
 
 /* Returns whether every rank says `content` and none of `*live` has died. If not, it leaves in
  * `*live` those that all believe alive. Every survivor gets the same answers. */
-FTMR_OUTLINE bool ftmr_wire_agree(ftmr_wire *wire, bool content, ftmr_bits *live)
+FTMR_FN bool ftmr_wire_agree(ftmr_wire *wire, bool content, ftmr_bits *live)
 {
     int votes;
     do {

@@ -23,7 +23,7 @@ typedef struct {
 
 FTMR_HOT ftmr_edge_format *ftmr_edge_format_of(ftmr_in *in) { return (ftmr_edge_format *)in->head_state; }
 
-FTMR_FN bool ftmr_is_edge_comment(ftmr_str line)
+FTMR_INLINE bool ftmr_is_edge_comment(ftmr_str line)
 {
     line = ftmr_trim(line);
     ftmr_take(&line, line.size > 1 && *line.data == '"');
@@ -32,7 +32,7 @@ FTMR_FN bool ftmr_is_edge_comment(ftmr_str line)
 
 /* Once a file has shown a separator, blanks within a field no longer split it, nor do the other
  * separators: so 1 234,5 and 1,234;5 are errors rather than other edges. */
-FTMR_FN ftmr_fields ftmr_edge_fields(const ftmr_edge_format *format, ftmr_str line)
+FTMR_INLINE ftmr_fields ftmr_edge_fields(const ftmr_edge_format *format, ftmr_str line)
 {
     const char *hard = format->separator == ',' ? "," : format->separator == ';' ? ";" : format->separator ? "\t" : "";
     ftmr_separators separators = {hard, !format->separator};
@@ -66,7 +66,7 @@ FTMR_FN uint64_t ftmr_guess_separator(ftmr_str line, bool is_header)
 /* ---- Rows */
 
 /* Whole numbers may be written as 12.0, as tools that hold them as floats do, up to 2^53. */
-FTMR_FN bool ftmr_parse_vertex(ftmr_in *in, ftmr_str line, ftmr_str field, uint64_t *vertex)
+FTMR_INLINE bool ftmr_parse_vertex(ftmr_in *in, ftmr_str line, ftmr_str field, uint64_t *vertex)
 {
     ftmr_str rest = ftmr_trim(field);
     ftmr_excerpt shown = ftmr_excerpt_of(field);
@@ -82,7 +82,7 @@ FTMR_FN bool ftmr_parse_vertex(ftmr_in *in, ftmr_str line, ftmr_str field, uint6
     return ftmr_bad_input(in, line, "vertex id \"%s\" is not a whole number in plain digits", shown.text);
 }
 
-FTMR_FN bool ftmr_parse_edge_row(ftmr_in *in, ftmr_str line, ftmr_edge *edge)
+FTMR_INLINE bool ftmr_parse_edge_row(ftmr_in *in, ftmr_str line, ftmr_edge *edge)
 {
     const ftmr_edge_format *format = ftmr_edge_format_of(in);
     ftmr_fields fields = ftmr_edge_fields(format, line);
@@ -123,26 +123,35 @@ FTMR_HOT bool ftmr_take_id(ftmr_str *text, uint64_t *id, char *after)
     return true;
 }
 
+FTMR_HOT bool ftmr_skip_columns(ftmr_in *in, ftmr_str *text)
+{
+    ftmr_str after = ftmr_str_of(text->data, text->size), skipped;
+    bool complete = ftmr_take_row(in, &after, &skipped);
+    ftmr_take(text, text->size - after.size);
+    return complete;
+}
+
 FTMR_HOT bool ftmr_parse_edge(ftmr_in *in, ftmr_str *text, ftmr_edge *edge)
 {
     const ftmr_edge_format *format = ftmr_edge_format_of(in);
-    ftmr_str rest = *text, extra;
+    ftmr_str rest = *text;
     char between, end;
     edge->symmetric = format->symmetric != 0;
     if (FTMR_LIKELY(rest.size >= 32 && ftmr_take_id(&rest, &edge->source, &between) &&
                     (uint64_t)(unsigned char)between == format->usual_byte &&
                     ftmr_take_id(&rest, &edge->target, &end) &&
                     edge->source - format->least_id <= format->id_span && edge->target - format->least_id <= format->id_span &&
-                    (end == '\n' || end == '\r' || (end == between && ftmr_take_row(in, &rest, &extra))))) {
+                    (end == '\n' || end == '\r' || (end == between && ftmr_skip_columns(in, &rest))))) {
         ftmr_take(&rest, FTMR_UNLIKELY(end == '\r') && rest.size && *rest.data == '\n');
         *text = rest;
         return true;
     }
-    ftmr_edge slow = *edge; /* Copies, so that the fast path's stay in registers. */
-    rest = *text;
-    bool parsed = ftmr_parse_edge_slowly(in, &rest, &slow);
-    *text = rest;
-    *edge = slow;
+    ftmr_edge slow = FTMR_ZERO; /* Copies, so that the fast path's stay in registers. */
+    ftmr_str after = ftmr_str_of(text->data, text->size);
+    bool parsed = ftmr_parse_edge_slowly(in, &after, &slow);
+    ftmr_take(text, text->size - after.size);
+    edge->source = slow.source;
+    edge->target = slow.target;
     return parsed;
 }
 

@@ -6,7 +6,7 @@
 #include "../io/input.h"
 
 /* A line that ends in LF, CRLF or, as old Macs and some spreadsheets save them, CR. */
-FTMR_FN bool ftmr_take_row(ftmr_in *in, ftmr_str *text, ftmr_str *line)
+FTMR_INLINE bool ftmr_take_row(ftmr_in *in, ftmr_str *text, ftmr_str *line)
 {
     size_t size = 0;
     for (; size + 8 <= text->size; size += 8) {
@@ -24,7 +24,7 @@ FTMR_FN bool ftmr_take_row(ftmr_in *in, ftmr_str *text, ftmr_str *line)
     return true;
 }
 
-FTMR_FN bool ftmr_sync_to_row(ftmr_in *in, ftmr_str *text)
+FTMR_INLINE bool ftmr_sync_to_row(ftmr_in *in, ftmr_str *text)
 {
     ftmr_str skipped;
     if (ftmr_take_row(in, text, &skipped))
@@ -33,7 +33,7 @@ FTMR_FN bool ftmr_sync_to_row(ftmr_in *in, ftmr_str *text)
     return false;
 }
 
-FTMR_FN bool ftmr_is_one_of(char byte, const char *bytes) { return byte && strchr(bytes, byte); }
+FTMR_INLINE bool ftmr_is_one_of(char byte, const char *bytes) { return byte && strchr(bytes, byte); }
 
 /* The separators between fields: `hard` ones, of which two in a row enclose an empty field, and
  * with `blanks` any run of spaces and tabs too. */
@@ -49,20 +49,20 @@ typedef struct {
     bool doubled_quotes; /* The last field has "" for each quotation mark. */
 } ftmr_fields;
 
-FTMR_FN ftmr_fields ftmr_fields_of(ftmr_str line, ftmr_separators separators)
+FTMR_INLINE ftmr_fields ftmr_fields_of(ftmr_str line, ftmr_separators separators)
 {
     ftmr_fields fields = {line, separators, false, false, false};
     return fields;
 }
 
-FTMR_FN void ftmr_skip_padding(ftmr_fields *fields)
+FTMR_INLINE void ftmr_skip_padding(ftmr_fields *fields)
 {
     ftmr_str *rest = &fields->rest;
     while (rest->size && ftmr_is_space(*rest->data) && !ftmr_is_one_of(*rest->data, fields->separators.hard))
         ftmr_take(rest, 1);
 }
 
-FTMR_FN ftmr_str ftmr_take_quoted(ftmr_fields *fields)
+FTMR_INLINE ftmr_str ftmr_take_quoted(ftmr_fields *fields)
 {
     ftmr_str *rest = &fields->rest, part;
     const char *start = ftmr_take(rest, 1).data + 1;
@@ -77,7 +77,7 @@ FTMR_FN ftmr_str ftmr_take_quoted(ftmr_fields *fields)
 }
 
 /* Takes the next field, without its padding and quotes. False when there are no more. */
-FTMR_FN bool ftmr_next_field(ftmr_fields *fields, ftmr_str *field)
+FTMR_INLINE bool ftmr_next_field(ftmr_fields *fields, ftmr_str *field)
 {
     ftmr_str *rest = &fields->rest;
     const ftmr_separators *separators = &fields->separators;
@@ -108,7 +108,7 @@ FTMR_FN bool ftmr_next_field(ftmr_fields *fields, ftmr_str *field)
 }
 
 /* Nothing, or only the separators of empty cells. */
-FTMR_FN bool ftmr_is_blank_row(ftmr_str line)
+FTMR_INLINE bool ftmr_is_blank_row(ftmr_str line)
 {
     for (size_t i = 0; i < line.size; i++)
         if (!ftmr_is_space(line.data[i]) && !ftmr_is_one_of(line.data[i], ",;|\""))
@@ -117,12 +117,12 @@ FTMR_FN bool ftmr_is_blank_row(ftmr_str line)
 }
 
 /* Excel's way to name the separator. */
-FTMR_FN bool ftmr_is_separator_hint(ftmr_str line)
+FTMR_INLINE bool ftmr_is_separator_hint(ftmr_str line)
 {
     return line.size == 5 && ftmr_starts_with(line, FTMR_LITERAL("sep="));
 }
 
-FTMR_FN bool ftmr_equal_ignoring_case(ftmr_str a, ftmr_str b)
+FTMR_INLINE bool ftmr_equal_ignoring_case(ftmr_str a, ftmr_str b)
 {
     for (size_t i = 0; a.size == b.size && i < a.size; i++) {
         int lower = a.data[i] | 0x20;

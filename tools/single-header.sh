@@ -1,0 +1,24 @@
+#!/usr/bin/env bash
+# Prints ftmr.h with all of its own includes in place.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+# A header that is included under a condition is pasted at each such place; its guard does the rest.
+paste_in() {
+    local file=$1 line included
+    while IFS= read -r line; do
+        if [[ $line =~ ^#include\ \"([^\"]+)\" ]]; then
+            included=$(realpath --relative-to=. "$(dirname "$file")/${BASH_REMATCH[1]}")
+            if [[ -z ${pasted[$included]:-} ]]; then
+                [[ $file == backends/* && $included == backends/* ]] || pasted[$included]=1
+                paste_in "$included"
+            fi
+        else
+            printf '%s\n' "$line"
+        fi
+    done <"$file"
+}
+
+declare -A pasted
+printf '/*\n%s\n*/\n' "$(cat LICENSE)"
+paste_in ftmr.h

@@ -65,7 +65,7 @@ demo:
 
 demo-programs: $(BUILD)/$(or $(filter ulfm-wc,$(BACKENDS)),abort-restart)/wordcount $(BUILD)/ftmr-run
 
-include test/tests.mk
+include test/tests.mk test/lint.mk
 
 single-header: $(BUILD)/single/ftmr.h
 

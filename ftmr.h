@@ -44,6 +44,7 @@
 #define FTMR_VERSION "0.1.0"
 
 /* Each layer uses only those before it. */
+#include "ftmr/base/bits.h"
 #include "ftmr/base/file.h"
 #include "ftmr/base/pool.h"
 

@@ -12,7 +12,8 @@
 #endif
 
 #if defined(FTMR_BACKEND_ABORT_RESTART) + defined(FTMR_BACKEND_ULFM_WC) + \
-        defined(FTMR_BACKEND_ULFM_NWC) > 1
+        defined(FTMR_BACKEND_ULFM_NWC) >                                  \
+    1
 #error "define only one of FTMR_BACKEND_ABORT_RESTART, FTMR_BACKEND_ULFM_WC, FTMR_BACKEND_ULFM_NWC"
 #endif
 

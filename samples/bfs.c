@@ -20,7 +20,10 @@ static void link_and_look(links_out out, ftmr_edge edge, search from)
 }
 FTMR_MAPPER(load, ftmr_edges, links, link_and_look, search);
 
-static void start(depths_out out, uint64_t depth, uint64_t source) { depths_emit(out, source, depth); }
+static void start(depths_out out, uint64_t depth, uint64_t source)
+{
+    depths_emit(out, source, depth);
+}
 FTMR_MAPPER(seed, ftmr_numbers, depths, start, uint64_t);
 
 static void follow(vertices_out out, uint64_t vertex, depths_values depth, links_values targets)
@@ -31,7 +34,8 @@ static void follow(vertices_out out, uint64_t vertex, depths_values depth, links
 }
 FTMR_JOIN(expand, depths, links, vertices, follow);
 
-static void keep_new(depths_out out, uint64_t vertex, vertices_values found, depths_values known, uint64_t depth)
+static void keep_new(depths_out out, uint64_t vertex, vertices_values found, depths_values known,
+                     uint64_t depth)
 {
     (void)found;
     if (!known.count)

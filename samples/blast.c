@@ -6,7 +6,7 @@
 #include "sample.h"
 #include "spawn.h"
 
-enum { RESIDUES = 0, MOST_SUBJECTS = 500, BLOCK_RESIDUES = 5000 };
+enum { RESIDUES = 0, MOST_SUBJECTS = 500, BLOCK_RESIDUES = 5000, E_VALUE_COLUMN = 8 };
 
 /* ---- Proteins, in the order of their files, which is how blastp breaks ties */
 
@@ -38,7 +38,8 @@ static FILE *as_fasta(proteins_list list, size_t share, size_t shares)
 {
     FILE *file = scratch_file();
     for (size_t i = list.count * share / shares; file && i < list.count * (share + 1) / shares; i++)
-        fprintf(file, ">s%zu\n%.*s\n", i, (int)list.at[i].value.sequence.size, list.at[i].value.sequence.data);
+        fprintf(file, ">s%zu\n%.*s\n", i, (int)list.at[i].value.sequence.size,
+                list.at[i].value.sequence.data);
     return file;
 }
 
@@ -66,7 +67,8 @@ FTMR_PER_RANK(own_workspace, workspace, make_workspace, remove_workspace);
 
 static bool format_part(ftmr_task *task, workspace *own, uint64_t part, uint64_t parts)
 {
-    const char *command[] = {"makeblastdb", "-dbtype", "prot", "-title", "part", "-out", "part", NULL};
+    const char *command[] = {"makeblastdb", "-dbtype", "prot", "-title",
+                             "part",        "-out",    "part", NULL};
     if (own->part == part + 1)
         return true;
     FILE *log = run_program(task, own->directory.text, command, as_fasta(database, part, parts));
@@ -106,15 +108,22 @@ static bool take_index(ftmr_str *line, proteins_list list, uint64_t *index)
     return ftmr_parse_u64(name, index) && *index < list.count;
 }
 
+static ftmr_str column(ftmr_str line, int number)
+{
+    while (number--)
+        ftmr_take_field(&line, '\t');
+    return ftmr_take_field(&line, '\t');
+}
+
 static void emit_hits(hits_out out, FILE *table)
 {
     hit best = {.subject = UINT64_MAX}, found;
     char text[512];
     for (uint64_t query, last_query = 0; fgets(text, sizeof text, table); last_query = query) {
         ftmr_str line = ftmr_trim(ftmr_cstr(text));
-        if (!ftmr_parse_double(ftmr_take_field(&line, '\t'), &found.e_value) ||
-            !ftmr_parse_u64(ftmr_take_field(&line, '\t'), &found.score) ||
-            !take_index(&line, queries, &query) || !take_index(&line, database, &found.subject)) {
+        if (!ftmr_parse_u64(ftmr_take_field(&line, '\t'), &found.score) ||
+            !take_index(&line, queries, &query) || !take_index(&line, database, &found.subject) ||
+            !ftmr_parse_double(column(line, E_VALUE_COLUMN), &found.e_value)) {
             ftmr_fail(out.task, "blastp wrote a line that was not expected: %s", text);
             return;
         }
@@ -129,12 +138,19 @@ static void search_block(hits_out out, uint64_t number, search plan)
 {
     workspace *own = own_workspace(out.task);
     ftmr_path size = ftmr_path_of("%" PRIu64, plan.residues);
-    const char *command[] = {"blastp", "-db", "part", "-dbsize", size.text, "-outfmt",
-                             "6 evalue score qseqid sseqid pident length mismatch gapopen qstart "
-                             "qend sstart send evalue bitscore", NULL};
+    const char *command[] = {"blastp",
+                             "-db",
+                             "part",
+                             "-dbsize",
+                             size.text,
+                             "-outfmt",
+                             "6 score qseqid sseqid pident length mismatch gapopen qstart "
+                             "qend sstart send evalue bitscore",
+                             NULL};
     if (!format_part(out.task, own, number / plan.blocks, plan.parts))
         return;
-    FILE *table = run_program(out.task, own->directory.text, command, as_fasta(queries, number % plan.blocks, plan.blocks));
+    FILE *table = run_program(out.task, own->directory.text, command,
+                              as_fasta(queries, number % plan.blocks, plan.blocks));
     if (table) {
         emit_hits(out, table);
         fclose(table);
@@ -147,7 +163,8 @@ FTMR_DATASET_SORTED(rows, uint64_t, hit);
 static void keep_best(rows_out out, uint64_t query, hits_values all)
 {
     uint64_t subjects = 0, last = UINT64_MAX;
-    for (hit one; hits_next(&all, &one) && (subjects += one.subject != last) <= MOST_SUBJECTS; last = one.subject)
+    for (hit one; hits_next(&all, &one) && (subjects += one.subject != last) <= MOST_SUBJECTS;
+         last = one.subject)
         rows_emit(out, query, one);
 }
 FTMR_REDUCER(merge_parts, hits, rows, keep_best);
@@ -177,9 +194,10 @@ int main(int argc, char **argv)
                         "  --partitions N     search them in N parts (default 1)";
     const char *path = NULL;
     search plan = {.parts = 1};
-    sample_option options[] = {{.name = "db", .required = true, .text = &path},
-                               {.name = "partitions", .count = &plan.parts, .least = 1, .most = 1e6},
-                               {0}};
+    sample_option options[] = {
+        {.name = "db", .required = true, .text = &path},
+        {.name = "partitions", .count = &plan.parts, .least = 1, .most = 1e6},
+        {0}};
     sample run = sample_start(argc, argv, usage, options);
     if (!run.has_work)
         return sample_finish(run);
@@ -190,7 +208,8 @@ int main(int argc, char **argv)
     plan.parts = ftmr_min(plan.parts, database.count);
     if (!database.count)
         ftmr_fail_job(run.job, "the database %s has no sequences", path);
-    save(merge_parts(search_all(ftmr_count_to(run.job, plan.parts * plan.blocks), plan)), run.output);
+    save(merge_parts(search_all(ftmr_count_to(run.job, plan.parts * plan.blocks), plan)),
+         run.output);
     free(database.at);
     free(queries.at);
     return sample_finish(run);

@@ -6,7 +6,8 @@
 enum { UNSETTLED = 0 };
 
 /* A vertex's smallest neighbour comes first, and repeats lie together. */
-FTMR_DATASET_WITH(neighbours, uint64_t, uint64_t, ftmr_default, ftmr_default, ftmr_ascending, ftmr_default);
+FTMR_DATASET_WITH(neighbours, uint64_t, uint64_t, ftmr_default, ftmr_default, ftmr_ascending,
+                  ftmr_default);
 
 static void connect(neighbours_out out, uint64_t a, uint64_t b)
 {
@@ -15,7 +16,10 @@ static void connect(neighbours_out out, uint64_t a, uint64_t b)
         neighbours_emit(out, b, a);
 }
 
-static void connect_ends(neighbours_out out, ftmr_edge edge) { connect(out, edge.source, edge.target); }
+static void connect_ends(neighbours_out out, ftmr_edge edge)
+{
+    connect(out, edge.source, edge.target);
+}
 FTMR_MAPPER(load, ftmr_edges, neighbours, connect_ends);
 
 /* Points every larger neighbour at the smallest one. A vertex that has none smaller is a root, and

@@ -50,7 +50,8 @@ static void cluster(ftmr_job *job, particles all, centres *now, uint64_t step)
         for (size_t i = 0; i < CLUSTERS * DIMENSIONS; i++) {
             size_t first = i / DIMENSIONS * SUMS;
             double members = ftmr_total(sums, first + DIMENSIONS);
-            double mean = members > 0 ? ftmr_total(sums, first + i % DIMENSIONS) / members : now->at[i];
+            double mean =
+                members > 0 ? ftmr_total(sums, first + i % DIMENSIONS) / members : now->at[i];
             moved |= fabs(mean - now->at[i]) > 1e-9;
             now->at[i] = mean;
         }

@@ -5,8 +5,8 @@ static void add(uint64_t *sum, uint64_t n) { *sum += n; }
 FTMR_DATASET_COMBINED(counts, uint64_t, uint64_t, add);
 
 /* Two bits for each base, plus one; 0 for anything else. */
-static const uint8_t code[256] = {['A'] = 1, ['C'] = 2, ['G'] = 3, ['T'] = 4,
-                                  ['a'] = 1, ['c'] = 2, ['g'] = 3, ['t'] = 4};
+static const uint8_t code[256] = {
+    ['A'] = 1, ['C'] = 2, ['G'] = 3, ['T'] = 4, ['a'] = 1, ['c'] = 2, ['g'] = 3, ['t'] = 4};
 
 static void slide(counts_out out, ftmr_sequence read, uint64_t k)
 {
@@ -35,11 +35,13 @@ FTMR_WRITER(save, counts, print, uint64_t);
 
 int main(int argc, char **argv)
 {
-    const char *usage = "kmers -o OUT -k K READS...\n"
-                        "Writes a line of kmer<TAB>count for each canonical k-mer in FASTA or FASTQ.\n"
-                        "  -k K               the length, from 1 to 31";
+    const char *usage =
+        "kmers -o OUT -k K READS...\n"
+        "Writes a line of kmer<TAB>count for each canonical k-mer in FASTA or FASTQ.\n"
+        "  -k K               the length, from 1 to 31";
     uint64_t k = 0;
-    sample_option options[] = {{.name = "k", .required = true, .count = &k, .least = 1, .most = 31}, {0}};
+    sample_option options[] = {{.name = "k", .required = true, .count = &k, .least = 1, .most = 31},
+                               {0}};
     sample run = sample_start(argc, argv, usage, options);
     if (run.has_work)
         save(count_kmers(ftmr_read_sequences(run.job, run.inputs), k), run.output, k);

@@ -10,7 +10,10 @@ FTMR_DATASET(ranks, uint64_t, double);
 
 FTMR_MAPPER(load, ftmr_edges, links, link_edge, bool);
 
-static void name_target(vertices_out out, links_record link) { vertices_emit(out, link.value, FTMR_NONE); }
+static void name_target(vertices_out out, links_record link)
+{
+    vertices_emit(out, link.value, FTMR_NONE);
+}
 FTMR_MAPPER(find_targets, links, vertices, name_target);
 
 static void start(ranks_out out, uint64_t vertex, vertices_values as_target, links_values as_source)
@@ -38,7 +41,8 @@ typedef struct {
 } weights;
 FTMR_STRUCT(weights, base, damping);
 
-static void renew(ranks_out out, uint64_t vertex, ranks_values old, shares_values received, weights by)
+static void renew(ranks_out out, uint64_t vertex, ranks_values old, shares_values received,
+                  weights by)
 {
     double rank = by.base + by.damping * shares_first(received, 0);
     ftmr_add(out.task, CHANGE, fabs(rank - ranks_first(old, 0)));
@@ -65,11 +69,12 @@ int main(int argc, char **argv)
     uint64_t iterations = MOST_ITERATIONS;
     double tolerance = 1e-9, damping = 0.85;
     bool undirected = false;
-    sample_option options[] = {{.name = "iterations", .count = &iterations},
-                               {.name = "tolerance", .real = &tolerance, .least = 1e-300, .most = 1e300},
-                               {.name = "damping", .real = &damping, .most = 1},
-                               {.name = "undirected", .flag = &undirected},
-                               {0}};
+    sample_option options[] = {
+        {.name = "iterations", .count = &iterations},
+        {.name = "tolerance", .real = &tolerance, .least = 1e-300, .most = 1e300},
+        {.name = "damping", .real = &damping, .most = 1},
+        {.name = "undirected", .flag = &undirected},
+        {0}};
     sample run = sample_start(argc, argv, usage, options);
     if (!run.has_work)
         return sample_finish(run);
@@ -91,8 +96,10 @@ int main(int argc, char **argv)
         change = ranks_total(now, CHANGE) / count;
     }
     if (change >= tolerance && !options[0].given)
-        ftmr_fail_job(run.job, "the ranks still change by %g after %d iterations; give --iterations, "
-                               "or a larger --tolerance", change, MOST_ITERATIONS);
+        ftmr_fail_job(run.job,
+                      "the ranks still change by %g after %d iterations; give --iterations, "
+                      "or a larger --tolerance",
+                      change, MOST_ITERATIONS);
     save(now, run.output, count);
     return sample_finish(run);
 }

@@ -39,9 +39,10 @@ static inline _Noreturn void sample_quit(const char *usage, const char *problem,
                "  -q, --quiet        print only errors and warnings\n"
                "Settings are FTMR_ variables; see docs/settings.md.\n",
                usage,
-               strstr(usage, "-o OUT") ? "  -o, --output OUT   the directory to create; the result is OUT/part-*\n"
-                                         "  --overwrite        replace an earlier ftmr output\n"
-                                       : "");
+               strstr(usage, "-o OUT")
+                   ? "  -o, --output OUT   the directory to create; the result is OUT/part-*\n"
+                     "  --overwrite        replace an earlier ftmr output\n"
+                   : "");
     MPI_Finalize();
     exit(problem ? FTMR_USAGE : FTMR_DONE);
 }
@@ -72,13 +73,15 @@ static inline int sample_parse(int argc, char **argv, const char *usage, sample_
     int threads, count = 0;
     MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &threads);
     for (; own && own[count].name; count++)
-        known[4 + count] = (struct option){own[count].name, !own[count].flag, NULL, SAMPLE_FIRST_OWN + count};
+        known[4 + count] =
+            (struct option){own[count].name, !own[count].flag, NULL, SAMPLE_FIRST_OWN + count};
     opterr = 0; /* Or every rank would complain. */
     for (int found; (found = getopt_long_only(argc, argv, ":o:qh", known, NULL)) != -1;) {
         if (found == 'h')
             sample_quit(usage, NULL, NULL);
         if (found == '?' || found == ':' || (found == 'o' && !output))
-            sample_quit(usage, found == ':' ? "no value for " : "unknown option ", found == 'o' ? "-o" : argv[optind - 1]);
+            sample_quit(usage, found == ':' ? "no value for " : "unknown option ",
+                        found == 'o' ? "-o" : argv[optind - 1]);
         if (own && found >= SAMPLE_FIRST_OWN && !sample_set(&own[found - SAMPLE_FIRST_OWN], optarg))
             sample_quit(usage, "bad value for --", own[found - SAMPLE_FIRST_OWN].name);
         if (found == 'o')

@@ -29,12 +29,16 @@ static inline int await_child(ftmr_task *task, pid_t child)
 
 /* Runs `command` in `directory` on `input`, which it closes. Returns the command's output, for the
  * caller to close, or NULL if the task has failed. */
-static inline FILE *run_program(ftmr_task *task, const char *directory, const char *const *command, FILE *input)
+static inline FILE *run_program(ftmr_task *task, const char *directory, const char *const *command,
+                                FILE *input)
 {
     posix_spawn_file_actions_t files;
     pid_t child = 0;
     FILE *output = scratch_file(), *errors = scratch_file();
-    int problem = input && output && errors && !fflush(input) ? 0 : errno ? errno : EIO, status = -1;
+    int problem = input && output && errors && !fflush(input) ? 0
+                  : errno                                     ? errno
+                                                              : EIO,
+        status = -1;
     char complaint[400] = "";
     if (!problem) {
         rewind(input);
@@ -50,8 +54,10 @@ static inline FILE *run_program(ftmr_task *task, const char *directory, const ch
         ftmr_fail(task, "cannot run %s: %s", command[0], strerror(problem));
     } else if ((status = await_child(task, child)) != 0) {
         rewind(errors);
-        ftmr_str said = ftmr_trim(ftmr_str_of(complaint, fread(complaint, 1, sizeof complaint, errors)));
-        ftmr_fail(task, "%s %s: %.*s", command[0], WIFEXITED(status) ? "failed" : "was killed", (int)said.size, said.data);
+        ftmr_str said =
+            ftmr_trim(ftmr_str_of(complaint, fread(complaint, 1, sizeof complaint, errors)));
+        ftmr_fail(task, "%s %s: %.*s", command[0], WIFEXITED(status) ? "failed" : "was killed",
+                  (int)said.size, said.data);
     } else {
         rewind(output);
     }

@@ -1,0 +1,41 @@
+# The tests and benchmarks, included by the Makefile.
+
+UNITS := $(patsubst test/unit/%.c,$(BUILD)/unit/%,$(wildcard test/unit/*_test.c)) $(BUILD)/unit/portable_test
+UNIT_FILES := $(wildcard test/unit/*.h) $(HEADERS) $(BUILD)/flags
+MAIN_BACKEND := $(or $(filter ulfm-wc,$(BACKENDS)),abort-restart)
+
+# Every backend runs these; the other samples add no new way to fail, so one backend runs them.
+EVERYWHERE := wordcount pagerank bfs model scenario
+ONCE := sort components kmers kmeans blast wordcount_test
+
+# abort-restart is tested on the system's MPIs too, each in a build folder of its own.
+OTHER_MPIS := $(foreach mpi,openmpi mpich,$(if $(shell command -v mpicc.$(mpi)),$(mpi)))
+
+.PHONY: $(OTHER_MPIS:%=on-%) $(addprefix check-,sanitizers coverage crash-points random kills corruptions fuzz nodes slurm scale)
+
+test:
+	$(SETUP) build test
+	$(AGAIN) test-programs
+	@test/run.sh $(BUILD) '$(ONLY)'
+
+test-programs: $(foreach backend,$(BACKENDS),$(EVERYWHERE:%=$(BUILD)/$(backend)/%)) \
+	$(ONCE:%=$(BUILD)/$(MAIN_BACKEND)/%) $(UNITS) $(TOOLS) $(BUILD)/gen $(BUILD)/sabotage.so \
+	$(BUILD)/single/ftmr.h $(OTHER_MPIS:%=on-%)
+
+$(OTHER_MPIS:%=on-%): on-%:
+	@$(MAKE) -s --no-print-directory MPICC=mpicc.$* MPIRUN=mpirun.$* BUILD=$(BUILD)/$* \
+		$(BUILD)/$*/abort-restart/pagerank $(BUILD)/$*/abort-restart/wordcount $(BUILD)/$*/ftmr-run
+
+$(BUILD)/unit/%: test/unit/%.c $(UNIT_FILES)
+	@mkdir -p $(@D); echo "cc $@"
+	@$(COMPILE) -D_GNU_SOURCE -lcmocka
+
+$(BUILD)/unit/portable_test: test/unit/base_test.c $(UNIT_FILES)
+	@mkdir -p $(@D); echo "cc $@"
+	@$(COMPILE) -D_GNU_SOURCE -DFTMR_PORTABLE -lcmocka
+
+$(BUILD)/sabotage.so: test/programs/sabotage.c $(BUILD)/flags
+	@$(MPICC) -std=c11 -D_GNU_SOURCE $(WARNINGS) -O2 -shared -fPIC -Wl,--as-needed $< -o $@
+
+$(BUILD)/gen: test/bench/gen.c
+	@mkdir -p $(@D); $(CC) -O2 $< -o $@ -lm

@@ -16,7 +16,7 @@ declare -A packages=(
     [demo]="dict-gcide"
     [test]="g++ clang libclang-rt-dev libcmocka-dev libmpich-dev mpich cmake pkg-config git jq
             dict-gcide ncbi-blast+ mmseqs2-examples bowtie2-examples jellyfish procps"
-    [lint]="g++ clang clang-format clang-tidy shellcheck libcmocka-dev"
+    [lint]="g++ clang clang-format clang-tidy shellcheck libcmocka-dev libmrmpi-dev"
     [bench]="g++ libmrmpi-dev time jq dict-gcide jellyfish kmc microbiomeutil-data"
     [proof]="clang libclang-rt-dev iproute2 util-linux"
     [slurm]="slurmctld slurmd slurm-client munge"

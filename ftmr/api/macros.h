@@ -1,4 +1,5 @@
-/* The little preprocessor machinery that the generators need. */
+/* The little preprocessor machinery that the generators need. Their variables end in an underscore,
+ * so that they hide none of the user's types or callbacks. */
 #ifndef FTMR_API_MACROS_H
 #define FTMR_API_MACROS_H
 
@@ -46,24 +47,28 @@
 #define FTMR_MAP_15(each, type, name, ...) each(type, name) FTMR_MAP_14(each, type, __VA_ARGS__)
 #define FTMR_MAP_16(each, type, name, ...) each(type, name) FTMR_MAP_15(each, type, __VA_ARGS__)
 #define FTMR_PICK_MAP(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, count, ...) FTMR_MAP_##count
-#define FTMR_MAP(each, type, ...) \
+#define FTMR_MAP(each, type, ...)                                                        \
     FTMR_PICK_MAP(__VA_ARGS__, 16, 15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, ~) \
     (each, type, __VA_ARGS__)
 
-/* Checks a callback against a signature, with a message that spells it out, and declares
- * `checked` as that callback. The cast keeps a mismatch from causing any further errors. */
-#ifdef __cplusplus
-#define FTMR_HAS_TYPE(callback, type) std::is_convertible<decltype(&callback), type>::value
-#else
-#define FTMR_HAS_TYPE(callback, type) _Generic(&callback, type : 1, default : 0)
-#endif
+/* Checks a callback against a signature. Each compiler is given the form for which it reports one
+ * error, on the user's line, that spells out what is wanted. FTMR_CHECKED is then the callback. */
 #define FTMR_TEXT_OF_(...) #__VA_ARGS__
 #define FTMR_TEXT_OF(...) FTMR_TEXT_OF_(__VA_ARGS__)
+#if defined(__cplusplus)
 #define FTMR_EXPECT(checked, result, callback, ...) \
-    typedef result (*checked)(__VA_ARGS__); \
-    FTMR_STATIC_ASSERT(FTMR_HAS_TYPE(callback, checked), \
-                       "ftmr needs: " #result " " #callback "(" FTMR_TEXT_OF(__VA_ARGS__) ")")
-#define FTMR_AS(checked, callback) ((checked)(void (*)(void))callback)
+    static result (*const checked)(__VA_ARGS__) = callback
+#define FTMR_CHECKED(checked, callback) checked
+#elif defined(__clang__)
+#define FTMR_EXPECT(checked, result, callback, ...)               \
+    typedef result (*checked)(__VA_ARGS__);                       \
+    _Static_assert(_Generic(&callback, checked : 1, default : 0), \
+                   "ftmr needs: " #result " " #callback "(" FTMR_TEXT_OF(__VA_ARGS__) ")")
+#define FTMR_CHECKED(checked, callback) ((checked)(void (*)(void))callback)
+#else
+#define FTMR_EXPECT(checked, result, callback, ...) result callback(__VA_ARGS__)
+#define FTMR_CHECKED(checked, callback) callback
+#endif
 
 #ifdef __cplusplus
 #define FTMR_STATIC_ASSERT static_assert

@@ -8,30 +8,30 @@
 /* A source type `name` whose records are `record`, and `name name_open(job, paths, argument)`.
  * `head` and `sync` are ftmr_reader_step functions or NULL; `parse` is one with a third argument,
  * the record to fill in. A call of `parse` takes either one record or something to skip. */
-#define FTMR_READER(name, record, content, head, sync, parse) \
-    FTMR_SOURCE(name, record, content, head, sync) \
-    FTMR_EXPECT(name##_ftmr_parser, bool, parse, ftmr_in *, ftmr_str *, record *); \
-    FTMR_INLINE bool name##_ftmr_parse(ftmr_in *in, ftmr_str *text, void *parsed) \
-    { \
-        return FTMR_AS(name##_ftmr_parser, parse)(in, text, (record *)parsed); \
-    } \
-    FTMR_HOT void name##_ftmr_each(ftmr_task *task, ftmr_visit visit, const void *context) \
-    { \
-        record parsed = FTMR_ZERO; \
-        ftmr_each_parsed(task, name##_ftmr_parse, &parsed, visit, context); \
-    } \
+#define FTMR_READER(name, record, content, head, sync, parse)                                 \
+    FTMR_SOURCE(name, record, content, head, sync)                                            \
+    FTMR_EXPECT(name##_ftmr_parser, bool, parse, ftmr_in *, ftmr_str *, record *);            \
+    FTMR_INLINE bool name##_ftmr_parse(ftmr_in *in_, ftmr_str *text_, void *parsed_)          \
+    {                                                                                         \
+        return FTMR_CHECKED(name##_ftmr_parser, parse)(in_, text_, (record *)parsed_);        \
+    }                                                                                         \
+    FTMR_HOT void name##_ftmr_each(ftmr_task *task_, ftmr_visit visit_, const void *context_) \
+    {                                                                                         \
+        record parsed_ = FTMR_ZERO;                                                           \
+        ftmr_each_parsed(task_, name##_ftmr_parse, &parsed_, visit_, context_);               \
+    }                                                                                         \
     FTMR_END_OF_GENERATOR
 
-#define FTMR_SOURCE(name, record, content, head, sync) \
-    typedef record name##_record; \
-    typedef struct { \
-        ftmr_dataset *dataset; \
-    } name; \
-    FTMR_FN name name##_open(ftmr_job *job, ftmr_paths paths, ftmr_str argument) \
-    { \
-        static const ftmr_reader reader = {#name, content, head, sync}; \
-        name source = {ftmr_open_files(job, &reader, paths, argument)}; \
-        return source; \
+#define FTMR_SOURCE(name, record, content, head, sync)                              \
+    typedef record name##_record;                                                   \
+    typedef struct {                                                                \
+        ftmr_dataset *dataset;                                                      \
+    } name;                                                                         \
+    FTMR_FN name name##_open(ftmr_job *job_, ftmr_paths paths_, ftmr_str argument_) \
+    {                                                                               \
+        static const ftmr_reader reader_ = {#name, content, head, sync};            \
+        name source_ = {ftmr_open_files(job_, &reader_, paths_, argument_)};        \
+        return source_;                                                             \
     }
 
 /* ---- The numbers from 0 to count - 1, for work that is not in files */

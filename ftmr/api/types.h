@@ -8,21 +8,29 @@
 #include "../data/shape.h"
 #include "macros.h"
 
-/* ---- Fields: numbers, arrays of them, and strings. A kind is one of these plus a number's size. */
+/* ---- Fields: numbers, arrays of them, and strings. A kind is one of these plus a number's size.
+ */
 
 enum { FTMR_UNSIGNED = 0x10, FTMR_SIGNED = 0x20, FTMR_REAL = 0x30, FTMR_STRING = 0x40 };
 
 #ifdef __cplusplus
 template <class Field, class T = typename std::remove_all_extents<Field>::type> struct ftmr_kind {
-    static const int value = std::is_same<Field, ftmr_str>::value                       ? FTMR_STRING
-                             : !(std::is_arithmetic<T>::value || std::is_enum<T>::value) || sizeof(T) > 8 ? 0
-                             : (int)sizeof(T) + (std::is_floating_point<T>::value ? FTMR_REAL
-                                                 : std::is_signed<T>::value && !std::is_same<T, char>::value ? FTMR_SIGNED : FTMR_UNSIGNED);
+    static const int value = std::is_same<Field, ftmr_str>::value ? FTMR_STRING
+                             : !(std::is_arithmetic<T>::value || std::is_enum<T>::value) ||
+                                     sizeof(T) > 8
+                                 ? 0
+                                 : (int)sizeof(T) +
+                                       (std::is_floating_point<T>::value ? FTMR_REAL
+                                        : std::is_signed<T>::value && !std::is_same<T, char>::value
+                                            ? FTMR_SIGNED
+                                            : FTMR_UNSIGNED);
 };
-#define FTMR_KIND(field) ftmr_kind<decltype(field)>::value
+#define FTMR_KIND(field) ftmr_kind<typename std::remove_reference<decltype(field)>::type>::value_
 #else
-#define FTMR_KIND_CASE(type, kind) type : (kind) + (int)sizeof(type), type * : (kind) + (int)sizeof(type),
-#define FTMR_IS_POINTER(field) \
+#define FTMR_KIND_CASE(type, kind) \
+    type:                          \
+    (kind) + (int)sizeof(type), type * : (kind) + (int)sizeof(type),
+#define FTMR_IS_POINTER(field)                                               \
     (__builtin_classify_type(field) == __builtin_classify_type((char *)0) && \
      __builtin_types_compatible_p(__typeof__(field), __typeof__((void)0, (field))))
 /* clang-format off */
@@ -101,70 +109,85 @@ FTMR_HOT int ftmr_compare_field(const void *a, const void *b, size_t size, int k
 /* ---- What every type gets */
 
 #define FTMR_ENCODE_HEAD(type) \
-    FTMR_HOT ftmr_str ftmr_encode_##type(const type *item, char *room, ftmr_encoder *encoder)
+    FTMR_HOT ftmr_str ftmr_encode_##type(const type *item_, char *room_, ftmr_encoder *encoder_)
 
 /* For a type that is ordered as the bytes that encode it. */
-#define FTMR_BYTEWISE(type, size, layout) \
-    enum { ftmr_size_of_##type = (size), ftmr_bytewise_##type = 1 }; \
+#define FTMR_BYTEWISE(type, size, layout)                                                     \
+    enum { ftmr_size_of_##type = (size), ftmr_bytewise_##type = 1 };                          \
     FTMR_FN uint64_t ftmr_layout_of_##type(void) { return ftmr_fingerprint_text(0, layout); } \
-    FTMR_INLINE uint64_t ftmr_prefix_of_##type(ftmr_str bytes) { return ftmr_prefix_of_bytes(bytes); } \
-    FTMR_INLINE int ftmr_order_of_##type(ftmr_str a, ftmr_str b) { return ftmr_str_compare(a, b); }
+    FTMR_INLINE uint64_t ftmr_prefix_of_##type(ftmr_str bytes_)                               \
+    {                                                                                         \
+        return ftmr_prefix_of_bytes(bytes_);                                                  \
+    }                                                                                         \
+    FTMR_INLINE int ftmr_order_of_##type(ftmr_str a_, ftmr_str b_)                            \
+    {                                                                                         \
+        return ftmr_str_compare(a_, b_);                                                      \
+    }
 
 /* `access` is what follows an object to name one field, such as `.x`, or nothing. */
 #define FTMR_KIND_AT(type, access) FTMR_KIND(((type *)0)[0] access)
 #define FTMR_SIZE_AT(type, access) sizeof(((type *)0)[0] access)
-#define FTMR_FIELD_OF(type, object, access) &(object)access, FTMR_SIZE_AT(type, access), FTMR_KIND_AT(type, access)
-#define FTMR_DO_CHECK(type, access) \
-    FTMR_STATIC_ASSERT(FTMR_KIND_AT(type, access) != 0, \
+#define FTMR_FIELD_OF(type, object, access) \
+    &(object)access, FTMR_SIZE_AT(type, access), FTMR_KIND_AT(type, access)
+#define FTMR_DO_CHECK(type, access)                                                              \
+    FTMR_STATIC_ASSERT(FTMR_KIND_AT(type, access) != 0,                                          \
                        "ftmr needs " #type #access " to be a number, an array of numbers or an " \
                        "ftmr_str; name the fields of an inner struct one by one, as in inner.x");
 #define FTMR_DO_VARY(type, access) || FTMR_KIND_AT(type, access) == FTMR_STRING
 #define FTMR_DO_SIZE(type, access) +FTMR_SIZE_AT(type, access)
-#define FTMR_DO_ROOM(type, access) +ftmr_field_room(FTMR_FIELD_OF(type, *item, access))
-#define FTMR_DO_WRITE(type, access) at = ftmr_write_field(at, FTMR_FIELD_OF(type, *item, access));
-#define FTMR_DO_READ(type, access) ftmr_read_field(&bytes, FTMR_FIELD_OF(type, item, access), ftmr_size_of_##type < 0);
-#define FTMR_DO_LAYOUT(type, access) , FTMR_SIZE_AT(type, access), (uint64_t)FTMR_KIND_AT(type, access)
-#define FTMR_DO_PREFIX(type, access) ftmr_field_prefix(&(item)access, FTMR_KIND_AT(type, access)),
-#define FTMR_DO_COMPARE(type, access) order = order ? order : ftmr_compare_field(&(first)access, FTMR_FIELD_OF(type, second, access));
+#define FTMR_DO_ROOM(type, access) +ftmr_field_room(FTMR_FIELD_OF(type, *item_, access))
+#define FTMR_DO_WRITE(type, access) \
+    at_ = ftmr_write_field(at_, FTMR_FIELD_OF(type, *item_, access));
+#define FTMR_DO_READ(type, access) \
+    ftmr_read_field(&bytes_, FTMR_FIELD_OF(type, item_, access), ftmr_size_of_##type < 0);
+#define FTMR_DO_LAYOUT(type, access) \
+    , FTMR_SIZE_AT(type, access), (uint64_t)FTMR_KIND_AT(type, access)
+#define FTMR_DO_PREFIX(type, access) ftmr_field_prefix(&(item_)access, FTMR_KIND_AT(type, access)),
+#define FTMR_DO_COMPARE(type, access) \
+    order_ = order_ ? order_          \
+                    : ftmr_compare_field(&(first_)access, FTMR_FIELD_OF(type, second_, access));
 
-#define FTMR_FIELDS(type, ...) \
-    FTMR_MAP(FTMR_DO_CHECK, type, __VA_ARGS__) \
-    enum { \
-        ftmr_size_of_##type = (0 FTMR_MAP(FTMR_DO_VARY, type, __VA_ARGS__)) ? -1 : (int)(0 FTMR_MAP(FTMR_DO_SIZE, type, __VA_ARGS__)), \
-        ftmr_bytewise_##type = 0 \
-    }; \
-    FTMR_ENCODE_HEAD(type) \
-    { \
-        if (ftmr_size_of_##type < 0) \
-            room = FTMR_LIST_RESERVE(encoder->status, encoder->bytes, 0 FTMR_MAP(FTMR_DO_ROOM, type, __VA_ARGS__)); \
-        char *at = room; \
-        FTMR_MAP(FTMR_DO_WRITE, type, __VA_ARGS__) \
-        return ftmr_str_of(room, (size_t)(at - room)); \
-    } \
-    FTMR_HOT type ftmr_decode_##type(ftmr_str bytes) \
-    { \
-        type item = FTMR_ZERO; \
-        FTMR_MAP(FTMR_DO_READ, type, __VA_ARGS__) \
-        return item; \
-    } \
-    FTMR_FN uint64_t ftmr_layout_of_##type(void) \
-    { \
-        const uint64_t fields[] = {0 FTMR_MAP(FTMR_DO_LAYOUT, type, __VA_ARGS__)}; \
-        return ftmr_fingerprint(0, fields, sizeof fields); \
-    } \
-    FTMR_INLINE uint64_t ftmr_prefix_of_##type(ftmr_str bytes) \
-    { \
-        type item = ftmr_decode_##type(bytes); \
-        const uint64_t prefixes[] = {FTMR_MAP(FTMR_DO_PREFIX, type, __VA_ARGS__)}; \
-        return prefixes[0]; \
-    } \
-    FTMR_INLINE int ftmr_order_of_##type(ftmr_str a, ftmr_str b) \
-    { \
-        type first = ftmr_decode_##type(a), second = ftmr_decode_##type(b); \
-        int order = 0; \
-        FTMR_MAP(FTMR_DO_COMPARE, type, __VA_ARGS__) \
-        return order; \
-    } \
+#define FTMR_FIELDS(type, ...)                                                          \
+    FTMR_MAP(FTMR_DO_CHECK, type, __VA_ARGS__)                                          \
+    enum {                                                                              \
+        ftmr_size_of_##type = (0 FTMR_MAP(FTMR_DO_VARY, type, __VA_ARGS__))             \
+                                  ? -1                                                  \
+                                  : (int)(0 FTMR_MAP(FTMR_DO_SIZE, type, __VA_ARGS__)), \
+        ftmr_bytewise_##type = 0                                                        \
+    };                                                                                  \
+    FTMR_ENCODE_HEAD(type)                                                              \
+    {                                                                                   \
+        if (ftmr_size_of_##type < 0)                                                    \
+            room_ = FTMR_LIST_RESERVE(encoder_->status, encoder_->bytes,                \
+                                      0 FTMR_MAP(FTMR_DO_ROOM, type, __VA_ARGS__));     \
+        char *at_ = room_;                                                              \
+        FTMR_MAP(FTMR_DO_WRITE, type, __VA_ARGS__)                                      \
+        return ftmr_str_of(room_, (size_t)(at_ - room_));                               \
+    }                                                                                   \
+    FTMR_HOT type ftmr_decode_##type(ftmr_str bytes_)                                   \
+    {                                                                                   \
+        type item_ = FTMR_ZERO;                                                         \
+        FTMR_MAP(FTMR_DO_READ, type, __VA_ARGS__)                                       \
+        return item_;                                                                   \
+    }                                                                                   \
+    FTMR_FN uint64_t ftmr_layout_of_##type(void)                                        \
+    {                                                                                   \
+        const uint64_t fields_[] = {0 FTMR_MAP(FTMR_DO_LAYOUT, type, __VA_ARGS__)};     \
+        return ftmr_fingerprint(0, fields_, sizeof fields_);                            \
+    }                                                                                   \
+    FTMR_INLINE uint64_t ftmr_prefix_of_##type(ftmr_str bytes_)                         \
+    {                                                                                   \
+        type item_ = ftmr_decode_##type(bytes_);                                        \
+        const uint64_t prefixes_[] = {FTMR_MAP(FTMR_DO_PREFIX, type, __VA_ARGS__)};     \
+        return prefixes_[0];                                                            \
+    }                                                                                   \
+    FTMR_INLINE int ftmr_order_of_##type(ftmr_str a_, ftmr_str b_)                      \
+    {                                                                                   \
+        type first_ = ftmr_decode_##type(a_), second_ = ftmr_decode_##type(b_);         \
+        int order_ = 0;                                                                 \
+        FTMR_MAP(FTMR_DO_COMPARE, type, __VA_ARGS__)                                    \
+        return order_;                                                                  \
+    }                                                                                   \
     FTMR_END_OF_GENERATOR
 
 /* ---- Generators */
@@ -174,57 +197,62 @@ FTMR_HOT int ftmr_compare_field(const void *a, const void *b, size_t size, int k
 
 /* A struct, by up to 16 of its fields. It is ordered by them in turn; others come back as zero. */
 #define FTMR_DO_DOT(type, field) , .field
-#define FTMR_STRUCT(type, ...) FTMR_APPLY(FTMR_FIELDS, type FTMR_MAP(FTMR_DO_DOT, type, __VA_ARGS__))
+#define FTMR_STRUCT(type, ...) \
+    FTMR_APPLY(FTMR_FIELDS, type FTMR_MAP(FTMR_DO_DOT, type, __VA_ARGS__))
 
 FTMR_INLINE void ftmr_encode_bytes(ftmr_encoder *encoder, const void *data, size_t size)
 {
     ftmr_bytes_add(encoder->status, &encoder->bytes, data, size);
 }
 
-/* Any type, by functions of the user's: void encode(ftmr_encoder *, type), type decode(ftmr_str). */
-#define FTMR_SERIALISED(type, encode, decode) \
+/* Any type, by functions of the user's: void encode(ftmr_encoder *, type), type decode(ftmr_str).
+ */
+#define FTMR_SERIALISED(type, encode, decode)                                \
     FTMR_EXPECT(ftmr_encoder_of_##type, void, encode, ftmr_encoder *, type); \
-    FTMR_EXPECT(ftmr_decoder_of_##type, type, decode, ftmr_str); \
-    FTMR_BYTEWISE(type, -1, #type) \
-    FTMR_ENCODE_HEAD(type) \
-    { \
-        (void)room; \
-        encoder->bytes.count = 0; \
-        FTMR_AS(ftmr_encoder_of_##type, encode)(encoder, *item); \
-        return ftmr_view(&encoder->bytes); \
-    } \
-    FTMR_HOT type ftmr_decode_##type(ftmr_str bytes) { return FTMR_AS(ftmr_decoder_of_##type, decode)(bytes); } \
+    FTMR_EXPECT(ftmr_decoder_of_##type, type, decode, ftmr_str);             \
+    FTMR_BYTEWISE(type, -1, #type)                                           \
+    FTMR_ENCODE_HEAD(type)                                                   \
+    {                                                                        \
+        (void)room_;                                                         \
+        encoder_->bytes.count = 0;                                           \
+        FTMR_CHECKED(ftmr_encoder_of_##type, encode)(encoder_, *item_);      \
+        return ftmr_view(&encoder_->bytes);                                  \
+    }                                                                        \
+    FTMR_HOT type ftmr_decode_##type(ftmr_str bytes_)                        \
+    {                                                                        \
+        return FTMR_CHECKED(ftmr_decoder_of_##type, decode)(bytes_);         \
+    }                                                                        \
     FTMR_END_OF_GENERATOR
 
 /* Declares `name` as any number of numbers. Stored ones are not aligned, hence name_at. */
-#define FTMR_ARRAY(name, element) \
-    typedef struct { \
-        const void *data; \
-        size_t count; \
-    } name; \
-    FTMR_DO_CHECK(element, ) \
-    FTMR_HOT name name##_of(const element *data, size_t count) \
-    { \
-        name array = {data, count}; \
-        return array; \
-    } \
-    FTMR_HOT element name##_at(name array, size_t index) \
-    { \
-        element number; \
-        memcpy(&number, (const char *)array.data + index * sizeof number, sizeof number); \
-        return number; \
-    } \
-    FTMR_BYTEWISE(name, -1, "array of " #element) \
-    FTMR_ENCODE_HEAD(name) \
-    { \
-        (void)room, (void)encoder; \
-        return ftmr_str_of(item->data, item->count * sizeof(element)); \
-    } \
-    FTMR_HOT name ftmr_decode_##name(ftmr_str bytes) \
-    { \
-        name array = {bytes.data, bytes.size / sizeof(element)}; \
-        return array; \
-    } \
+#define FTMR_ARRAY(name, element)                                                              \
+    typedef struct {                                                                           \
+        const void *data;                                                                      \
+        size_t count;                                                                          \
+    } name;                                                                                    \
+    FTMR_DO_CHECK(element, )                                                                   \
+    FTMR_HOT name name##_of(const element *data_, size_t count_)                               \
+    {                                                                                          \
+        name array_ = {data_, count_};                                                         \
+        return array_;                                                                         \
+    }                                                                                          \
+    FTMR_HOT element name##_at(name array_, size_t index_)                                     \
+    {                                                                                          \
+        element number_;                                                                       \
+        memcpy(&number_, (const char *)array_.data + index_ * sizeof number_, sizeof number_); \
+        return number_;                                                                        \
+    }                                                                                          \
+    FTMR_BYTEWISE(name, -1, "array of " #element)                                              \
+    FTMR_ENCODE_HEAD(name)                                                                     \
+    {                                                                                          \
+        (void)room_, (void)encoder_;                                                           \
+        return ftmr_str_of(item_->data, item_->count * sizeof(element));                       \
+    }                                                                                          \
+    FTMR_HOT name ftmr_decode_##name(ftmr_str bytes_)                                          \
+    {                                                                                          \
+        name array_ = {bytes_.data, bytes_.size / sizeof(element)};                            \
+        return array_;                                                                         \
+    }                                                                                          \
     FTMR_END_OF_GENERATOR
 
 /* ---- Types that are ready to use */
@@ -232,8 +260,8 @@ FTMR_INLINE void ftmr_encode_bytes(ftmr_encoder *encoder, const void *data, size
 FTMR_BYTEWISE(ftmr_str, -1, "string")
 FTMR_ENCODE_HEAD(ftmr_str)
 {
-    (void)room, (void)encoder;
-    return *item;
+    (void)room_, (void)encoder_;
+    return *item_;
 }
 FTMR_HOT ftmr_str ftmr_decode_ftmr_str(ftmr_str bytes) { return bytes; }
 
@@ -246,8 +274,8 @@ static const ftmr_none FTMR_NONE = {0};
 FTMR_BYTEWISE(ftmr_none, 0, "none")
 FTMR_ENCODE_HEAD(ftmr_none)
 {
-    (void)item, (void)encoder;
-    return ftmr_str_of(room, 0);
+    (void)item_, (void)encoder_;
+    return ftmr_str_of(room_, 0);
 }
 FTMR_HOT ftmr_none ftmr_decode_ftmr_none(ftmr_str bytes)
 {

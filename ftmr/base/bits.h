@@ -52,7 +52,7 @@ FTMR_FN uint32_t ftmr_bits_next(const ftmr_bits *bits, uint32_t from)
     return FTMR_NO_BIT;
 }
 
-#define FTMR_EACH_BIT(member, bits) \
+#define FTMR_EACH_BIT(member, bits)                                          \
     for (uint32_t member = ftmr_bits_next(bits, 0); (member) != FTMR_NO_BIT; \
          (member) = ftmr_bits_next(bits, (member) + 1))
 

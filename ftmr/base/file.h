@@ -172,7 +172,8 @@ FTMR_FN bool ftmr_list_directory(ftmr_status *status, const char *path, const ch
     return reason == 0;
 }
 
-/* Removes the files whose names start with `prefix`, then the directory if nothing else is in it. */
+/* Removes the files whose names start with `prefix`, then the directory if nothing else is in it.
+ */
 FTMR_FN void ftmr_remove_files(ftmr_status *status, const char *directory, const char *prefix)
 {
     ftmr_names names = FTMR_ZERO;

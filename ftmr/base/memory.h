@@ -44,7 +44,7 @@ FTMR_FN bool ftmr_out_of_memory(ftmr_status *status, size_t bytes)
 }
 
 FTMR_FN __attribute__((returns_nonnull)) void *ftmr_resize(ftmr_status *status, void *memory,
-                                                                size_t bytes)
+                                                           size_t bytes)
 {
     void *resized = realloc(memory, ftmr_max(bytes, 1));
     if (!resized) {
@@ -69,15 +69,15 @@ FTMR_FN char *ftmr_copy_text(ftmr_status *status, const char *text)
     return (char *)memcpy(ftmr_resize(status, NULL, bytes), text, bytes);
 }
 
-#define FTMR_FREE_ALL(pointers) \
+#define FTMR_FREE_ALL(pointers)                                                   \
     for (size_t ftmr_i = 0; ftmr_i < sizeof(pointers) / sizeof(void *); ftmr_i++) \
     free((pointers)[ftmr_i])
 
 /* ---- Lists: arrays that grow. All zeros is an empty one. */
 
-#define FTMR_LIST(type) \
-    struct { \
-        type *at; \
+#define FTMR_LIST(type)         \
+    struct {                    \
+        type *at;               \
         size_t count, capacity; \
     }
 
@@ -89,20 +89,20 @@ FTMR_FN void *ftmr_list_grow(ftmr_status *status, void *items, size_t *capacity,
 }
 
 FTMR_INLINE void *ftmr_list_grown(ftmr_status *status, void *items, size_t *capacity, size_t wanted,
-                              size_t item_bytes)
+                                  size_t item_bytes)
 {
     if (items && wanted <= *capacity)
         return items;
     return ftmr_list_grow(status, items, capacity, wanted, item_bytes);
 }
 
-#define FTMR_LIST_RESERVE(status, list, wanted) \
+#define FTMR_LIST_RESERVE(status, list, wanted)                                              \
     ((list).at = (__typeof__((list).at))ftmr_list_grown(status, (list).at, &(list).capacity, \
                                                         wanted, sizeof(__typeof__(*(list).at))))
 #define FTMR_PUSH(status, list, item) \
     (FTMR_LIST_RESERVE(status, list, (list).count + 1), (list).at[(list).count++] = (item))
 #define FTMR_LIST_FREE(list) (free((list).at), (list).at = NULL, (list).count = (list).capacity = 0)
-#define FTMR_EACH(item, list) \
+#define FTMR_EACH(item, list)                                                                   \
     for (__typeof__(*(list).at) *item = (list).at; (item) && (item) < (list).at + (list).count; \
          (item)++)
 
@@ -116,7 +116,8 @@ FTMR_INLINE char *ftmr_bytes_extend(ftmr_status *status, ftmr_bytes *bytes, size
     return (char *)memset(bytes->at + bytes->count - size, 0, size);
 }
 
-FTMR_INLINE void ftmr_bytes_add(ftmr_status *status, ftmr_bytes *bytes, const void *data, size_t size)
+FTMR_INLINE void ftmr_bytes_add(ftmr_status *status, ftmr_bytes *bytes, const void *data,
+                                size_t size)
 {
     if (size)
         memcpy(ftmr_bytes_extend(status, bytes, size), data, size);
@@ -138,7 +139,7 @@ FTMR_FN void ftmr_buffer_free(ftmr_buffer *buffer)
 }
 
 FTMR_FN bool ftmr_buffer_grow(ftmr_status *status, ftmr_buffer *buffer, size_t bytes,
-                                   size_t kept_bytes)
+                              size_t kept_bytes)
 {
     ftmr_buffer grown;
     grown.capacity = ftmr_round_up(bytes + bytes / 2 + 1, FTMR_HUGE_PAGE_BYTES);

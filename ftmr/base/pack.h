@@ -32,8 +32,7 @@ FTMR_FN void ftmr_pack_number(ftmr_status *status, ftmr_bytes *bytes, uint64_t n
     ftmr_bytes_add(status, bytes, varint, (size_t)(ftmr_write_varint(varint, number) - varint));
 }
 
-FTMR_FN void ftmr_pack_bytes(ftmr_status *status, ftmr_bytes *bytes, const void *data,
-                                  size_t size)
+FTMR_FN void ftmr_pack_bytes(ftmr_status *status, ftmr_bytes *bytes, const void *data, size_t size)
 {
     ftmr_pack_number(status, bytes, size);
     ftmr_bytes_add(status, bytes, data, size);

@@ -38,9 +38,11 @@
 #endif
 
 /* The four kinds of function. Most are bookkeeping, on which gcc is told to spend little time. */
-#define FTMR_HOT static inline __attribute__((always_inline, unused)) /* Folds constant arguments. */
-#define FTMR_INLINE static inline __attribute__((unused))      /* Per record, or called by pointer. */
-#define FTMR_OUTLINE static __attribute__((noinline, unused)) /* A loop, or a hot loop's rare path. */
+#define FTMR_HOT \
+    static inline __attribute__((always_inline, unused))  /* Folds constant arguments. */
+#define FTMR_INLINE static inline __attribute__((unused)) /* Per record, or called by pointer. */
+#define FTMR_OUTLINE \
+    static __attribute__((noinline, unused)) /* A loop, or a hot loop's rare path. */
 #if defined(__OPTIMIZE__) && !defined(__clang__)
 #define FTMR_FN static __attribute__((unused, optimize("Og")))
 #else
@@ -52,9 +54,14 @@
 
 /* An initialiser that zeroes any struct, without a warning in either language. */
 #ifdef __cplusplus
-#define FTMR_ZERO {}
+#define FTMR_ZERO \
+    {             \
+    }
 #else
-#define FTMR_ZERO {0}
+#define FTMR_ZERO \
+    {             \
+        0         \
+    }
 #endif
 
 #define FTMR_KIB ((size_t)1 << 10)
@@ -96,7 +103,10 @@ FTMR_HOT size_t ftmr_clamp(size_t value, size_t least, size_t most)
 {
     return ftmr_max(least, ftmr_min(value, most));
 }
-FTMR_HOT size_t ftmr_round_up(size_t value, size_t unit) { return (value + unit - 1) / unit * unit; }
+FTMR_HOT size_t ftmr_round_up(size_t value, size_t unit)
+{
+    return (value + unit - 1) / unit * unit;
+}
 
 /* The least n with 2^n >= value. */
 FTMR_HOT unsigned ftmr_log2_up(size_t value)

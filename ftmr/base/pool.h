@@ -91,8 +91,7 @@ FTMR_FN void ftmr_pool_shrink(ftmr_pool *pool, ftmr_block *block, size_t bytes)
 }
 
 /* Can fail only for more than a page. */
-FTMR_FN bool ftmr_pool_take(ftmr_status *status, ftmr_pool *pool, ftmr_block *block,
-                                 size_t bytes)
+FTMR_FN bool ftmr_pool_take(ftmr_status *status, ftmr_pool *pool, ftmr_block *block, size_t bytes)
 {
     if (bytes > FTMR_PAGE_BYTES) {
         block->slab = NULL;

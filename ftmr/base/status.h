@@ -24,8 +24,7 @@ FTMR_FN void ftmr_status_set(ftmr_status *status, int code, const char *format, 
 }
 
 /* Returns false, so that a caller can fail and return in one statement. */
-FTMR_FN FTMR_PRINTF(3) bool ftmr_end_with(ftmr_status *status, int code, const char *format,
-                                               ...)
+FTMR_FN FTMR_PRINTF(3) bool ftmr_end_with(ftmr_status *status, int code, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);

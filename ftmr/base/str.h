@@ -92,7 +92,8 @@ FTMR_HOT bool ftmr_can_read_16(ftmr_str *text)
 /* The first 16 bytes of `text`, with zeros past its end. */
 FTMR_HOT ftmr_words ftmr_first_words(ftmr_str text)
 {
-    static const char masks[33] = "\377\377\377\377\377\377\377\377\377\377\377\377\377\377\377\377";
+    static const char masks[33] =
+        "\377\377\377\377\377\377\377\377\377\377\377\377\377\377\377\377";
     if (!ftmr_can_read_16(&text))
         return ftmr_words_exactly(text.data, text.size);
     const char *mask = masks + 16 - ftmr_min(text.size, 16);
@@ -121,8 +122,8 @@ FTMR_HOT unsigned ftmr_space_bits(ftmr_str text)
 #ifdef FTMR_SSE2
     if (ftmr_can_read_16(&text)) {
         __m128i bytes = _mm_loadu_si128((const __m128i *)(const void *)text.data);
-        __m128i tab_to_return = _mm_cmplt_epi8(_mm_add_epi8(bytes, _mm_set1_epi8(128 - '\t')),
-                                               _mm_set1_epi8(-128 + 5));
+        __m128i tab_to_return =
+            _mm_cmplt_epi8(_mm_add_epi8(bytes, _mm_set1_epi8(128 - '\t')), _mm_set1_epi8(-128 + 5));
         __m128i blank = _mm_cmpeq_epi8(bytes, _mm_set1_epi8(' '));
         return bits | (unsigned)_mm_movemask_epi8(_mm_or_si128(tab_to_return, blank));
     }

@@ -85,8 +85,8 @@ FTMR_FN bool ftmr_append_flush(ftmr_copier *copier, ftmr_appender *to)
     return written;
 }
 
-FTMR_FN bool ftmr_append_frame(ftmr_copier *copier, ftmr_appender *to, const ftmr_saved_piece *saved,
-                               int spill_file)
+FTMR_FN bool ftmr_append_frame(ftmr_copier *copier, ftmr_appender *to,
+                               const ftmr_saved_piece *saved, int spill_file)
 {
     ftmr_frame frame = saved->frame;
     size_t bytes = FTMR_FRAME_BYTES + frame.size;
@@ -118,7 +118,8 @@ FTMR_FN uint64_t ftmr_write_frames(ftmr_copier *copier, const ftmr_errand *erran
     FTMR_EACH (saved, errand->pieces)
         if (!ftmr_append_frame(copier, &to, saved, spill_file))
             return 0;
-    return ftmr_append_frame(copier, &to, &seal, -1) && ftmr_append_flush(copier, &to) ? to.offset : 0;
+    return ftmr_append_frame(copier, &to, &seal, -1) && ftmr_append_flush(copier, &to) ? to.offset
+                                                                                       : 0;
 }
 
 /* A file on the local disk that has no name, so that no death leaves it behind; or -1. */
@@ -147,7 +148,8 @@ FTMR_FN bool ftmr_copy_file(ftmr_copier *copier, int from, int file, uint64_t by
 FTMR_FN bool ftmr_write_checkpoint_file(ftmr_copier *copier, ftmr_batch *batch,
                                         const ftmr_errand *errand, const char *path)
 {
-    ftmr_path partial = ftmr_path_of("%s/partial-%ld-%s", copier->directory.text, (long)getpid(), errand->name);
+    ftmr_path partial =
+        ftmr_path_of("%s/partial-%ld-%s", copier->directory.text, (long)getpid(), errand->name);
     int local = ftmr_open_local_file(copier);
     uint64_t bytes = ftmr_write_frames(copier, errand, local, batch->spill_file);
     int file = ftmr_open_file(partial.text, O_WRONLY | O_CREAT | O_TRUNC, 0600);

@@ -47,7 +47,8 @@ FTMR_FN bool ftmr_lock_job(ftmr_job *job)
         }
     }
     return errno == EWOULDBLOCK &&
-           FTMR_ERROR(&job->status, "this job is already running: another copy holds %s", path.text);
+           FTMR_ERROR(&job->status, "this job is already running: another copy holds %s",
+                      path.text);
 }
 
 /* What differs between a checkpoint and this job, or NULL. */
@@ -97,11 +98,13 @@ FTMR_FN bool ftmr_claim_directory(ftmr_job *job, ftmr_bytes *journal)
     const char *directory = job->checkpoints.job_directory.text;
     ftmr_path attempt = ftmr_attempt_directory(job);
     ftmr_names names = FTMR_ZERO;
-    bool usable = ftmr_lock_job(job) && ftmr_list_directory(&job->status, directory, "attempt-", &names);
+    bool usable =
+        ftmr_lock_job(job) && ftmr_list_directory(&job->status, directory, "attempt-", &names);
     for (size_t i = 0; usable && i < names.count && !journal->count && !job->status.code; i++) {
         ftmr_path earlier = ftmr_path_of("%s/%s", directory, names.at[i]);
         ftmr_consider_attempt(job, earlier.text, journal);
-        if (journal->count && !job->status.code && (usable = rename(earlier.text, attempt.text) == 0))
+        if (journal->count && !job->status.code &&
+            (usable = rename(earlier.text, attempt.text) == 0))
             ftmr_remove_files(&job->status, attempt.text, "partial-");
     }
     usable = usable && !job->status.code && ftmr_make_directories(attempt.text, 0700);
@@ -127,11 +130,12 @@ FTMR_FN void ftmr_join_directory(ftmr_job *job, const char *local_directory)
     struct stat shared, local;
     checkpoints->copier.directory = ftmr_attempt_directory(job);
     if (stat(checkpoints->copier.directory.text, &shared) != 0) {
-        ftmr_end_with(&job->status, FTMR_FAILED,
-                      "rank %d on %s cannot see %s: %s; set FTMR_CHECKPOINT_DIR to a directory that "
-                      "all nodes share",
-                      job->wire.rank, job->peers[job->wire.rank].host,
-                      checkpoints->job_directory.text, strerror(errno));
+        ftmr_end_with(
+            &job->status, FTMR_FAILED,
+            "rank %d on %s cannot see %s: %s; set FTMR_CHECKPOINT_DIR to a directory that "
+            "all nodes share",
+            job->wire.rank, job->peers[job->wire.rank].host, checkpoints->job_directory.text,
+            strerror(errno));
         return;
     }
     if (checkpoints->lock < 0)

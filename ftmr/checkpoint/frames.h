@@ -27,8 +27,9 @@ FTMR_FN bool ftmr_frames_open(ftmr_frame_file *file, ftmr_store *store, const ch
     file->damaged = fstat(file->descriptor, &info) != 0 ||
                     !ftmr_read_exactly(file->descriptor, signature, FTMR_SIGNATURE_BYTES, 0) ||
                     strcmp(signature, FTMR_CHECKPOINT_SIGNATURE) != 0;
-    file->other_version = !strncmp(signature, FTMR_CHECKPOINT_SIGNATURE, FTMR_SIGNATURE_NAME_BYTES) &&
-                          strtoul(signature + FTMR_SIGNATURE_NAME_BYTES, NULL, 10) > 1;
+    file->other_version =
+        !strncmp(signature, FTMR_CHECKPOINT_SIGNATURE, FTMR_SIGNATURE_NAME_BYTES) &&
+        strtoul(signature + FTMR_SIGNATURE_NAME_BYTES, NULL, 10) > 1;
     if (!file->damaged)
         file->size = (uint64_t)info.st_size;
     file->offset = FTMR_SIGNATURE_BYTES;
@@ -40,10 +41,11 @@ FTMR_FN bool ftmr_frames_next(ftmr_frame_file *file)
 {
     if (file->frame.kind)
         file->offset += FTMR_FRAME_BYTES + file->frame.size;
-    bool readable = file->offset + FTMR_FRAME_BYTES <= file->size &&
-                    ftmr_read_exactly(file->descriptor, &file->frame, FTMR_FRAME_BYTES, file->offset) &&
-                    file->frame.kind && file->frame.kind <= FTMR_FRAME_SEAL &&
-                    file->frame.size <= file->size - file->offset - FTMR_FRAME_BYTES;
+    bool readable =
+        file->offset + FTMR_FRAME_BYTES <= file->size &&
+        ftmr_read_exactly(file->descriptor, &file->frame, FTMR_FRAME_BYTES, file->offset) &&
+        file->frame.kind && file->frame.kind <= FTMR_FRAME_SEAL &&
+        file->frame.size <= file->size - file->offset - FTMR_FRAME_BYTES;
     file->damaged |= !readable;
     return readable && file->frame.kind != FTMR_FRAME_SEAL;
 }

@@ -28,17 +28,23 @@ FTMR_FN ftmr_journal_parts ftmr_split_journal(ftmr_str journal)
     return parts;
 }
 
-typedef enum { FTMR_NO_JOURNAL, FTMR_JOURNAL_READ, FTMR_JOURNAL_DAMAGED, FTMR_JOURNAL_NEWER } ftmr_journal_state;
+typedef enum {
+    FTMR_NO_JOURNAL,
+    FTMR_JOURNAL_READ,
+    FTMR_JOURNAL_DAMAGED,
+    FTMR_JOURNAL_NEWER
+} ftmr_journal_state;
 
 FTMR_FN ftmr_journal_state ftmr_read_journal(ftmr_store *store, const char *directory,
-                                                  ftmr_bytes *journal)
+                                             ftmr_bytes *journal)
 {
     ftmr_path path = ftmr_path_of("%s/journal", directory);
     ftmr_frame_file file;
     if (!ftmr_frames_open(&file, store, path.text))
         return FTMR_NO_JOURNAL;
-    ftmr_piece *piece =
-        ftmr_frames_next(&file) && file.frame.kind == FTMR_FRAME_JOURNAL ? ftmr_frames_load(&file) : NULL;
+    ftmr_piece *piece = ftmr_frames_next(&file) && file.frame.kind == FTMR_FRAME_JOURNAL
+                            ? ftmr_frames_load(&file)
+                            : NULL;
     ftmr_frames_close(&file);
     if (!piece)
         return file.other_version ? FTMR_JOURNAL_NEWER : FTMR_JOURNAL_DAMAGED;

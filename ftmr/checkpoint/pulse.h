@@ -10,10 +10,10 @@
 #define FTMR_BACKEND_MARK "ftmr backend: "
 
 typedef enum {
-    FTMR_PULSE_BUSY = 1,    /* In a job or in the caller's code, perhaps in one long record. */
-    FTMR_PULSE_WAITING,     /* For other ranks. */
-    FTMR_PULSE_CLOSED,      /* Its last job is closed, with `status`. */
-    FTMR_PULSE_FINALIZING   /* As closed, and no job can follow. */
+    FTMR_PULSE_BUSY = 1,  /* In a job or in the caller's code, perhaps in one long record. */
+    FTMR_PULSE_WAITING,   /* For other ranks. */
+    FTMR_PULSE_CLOSED,    /* Its last job is closed, with `status`. */
+    FTMR_PULSE_FINALIZING /* As closed, and no job can follow. */
 } ftmr_pulse_state;
 
 typedef struct {

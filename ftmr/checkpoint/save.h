@@ -1,7 +1,8 @@
 /* Saving checkpoints: when, what, and which files can go.
  *
  * A checkpoint is the pieces themselves. Each owner offers what it has not saved yet to its scribe,
- * which hands them to the copier: the scribe is the rank itself, or the first of its domain or job. */
+ * which hands them to the copier: the scribe is the rank itself, or the first of its domain or job.
+ */
 #ifndef FTMR_CHECKPOINT_SAVE_H
 #define FTMR_CHECKPOINT_SAVE_H
 
@@ -29,7 +30,8 @@ FTMR_FN double ftmr_checkpoint_interval(const ftmr_settings *settings, double co
     double mtbf = settings->mtbf_seconds > 0 ? settings->mtbf_seconds : FTMR_DEFAULT_MTBF_SECONDS;
     if (settings->interval_seconds > 0)
         return settings->interval_seconds;
-    return cost_seconds > 0 ? ftmr_square_root(2 * cost_seconds * mtbf) : FTMR_FIRST_CHECKPOINT_SECONDS;
+    return cost_seconds > 0 ? ftmr_square_root(2 * cost_seconds * mtbf)
+                            : FTMR_FIRST_CHECKPOINT_SECONDS;
 }
 
 FTMR_FN bool ftmr_saves_periodically(const ftmr_job *job)
@@ -47,7 +49,8 @@ FTMR_FN bool ftmr_save_is_due(const ftmr_job *job, double now)
     return now - checkpoints->last_seconds >= checkpoints->interval_seconds;
 }
 
-/* Whether work that began at `started` is old enough for its unfinished state to be worth saving. */
+/* Whether work that began at `started` is old enough for its unfinished state to be worth saving.
+ */
 FTMR_FN bool ftmr_has_run_long(const ftmr_job *job, double started, double now)
 {
     double interval = job->checkpoints.interval_seconds;
@@ -75,7 +78,8 @@ FTMR_FN void ftmr_add_to_file(ftmr_job *job, ftmr_errand *errand, ftmr_piece *pi
     if (!piece)
         return;
     ftmr_saved_piece saved = {piece, piece->frame, NULL, piece->spill_offset};
-    saved.frame.kind = saved.frame.kind == FTMR_FRAME_TO_SAVE ? FTMR_FRAME_PARTITION : saved.frame.kind;
+    saved.frame.kind =
+        saved.frame.kind == FTMR_FRAME_TO_SAVE ? FTMR_FRAME_PARTITION : saved.frame.kind;
     if (piece->spill_offset == FTMR_NOT_SPILLED) {
         if (store->pool.used_bytes > store->budget_bytes / 2 && ftmr_spill(store, piece))
             saved.spill_offset = piece->spill_offset;
@@ -125,7 +129,8 @@ FTMR_FN void ftmr_note_batch(ftmr_job *job, const ftmr_batch *batch)
 FTMR_FN void ftmr_collect_batches(ftmr_job *job)
 {
     ftmr_checkpoints *checkpoints = &job->checkpoints;
-    for (ftmr_batch *batch; checkpoints->in_flight && (batch = ftmr_copier_collect(&checkpoints->copier));) {
+    for (ftmr_batch *batch;
+         checkpoints->in_flight && (batch = ftmr_copier_collect(&checkpoints->copier));) {
         checkpoints->in_flight--;
         ftmr_note_batch(job, batch);
         FTMR_EACH (errand, batch->errands) {
@@ -249,7 +254,8 @@ FTMR_FN void ftmr_offer_checkpoint(ftmr_job *job, bool with_unfinished)
             ftmr_partition *partition = &dataset->partitions[*index];
             bool whole = partition->folded != partition->saved_folded;
             if (ftmr_own_index(job, *index) ||
-                (!whole && ftmr_bits_count(&partition->tasks) == ftmr_bits_count(&partition->saved_tasks)))
+                (!whole &&
+                 ftmr_bits_count(&partition->tasks) == ftmr_bits_count(&partition->saved_tasks)))
                 continue;
             ftmr_send_partition(dataset, *index, whole ? NULL : &partition->saved_tasks, scribe,
                                 FTMR_FRAME_TO_SAVE);
@@ -265,7 +271,8 @@ FTMR_FN void ftmr_offer_checkpoint(ftmr_job *job, bool with_unfinished)
 
 /* ---- Old files */
 
-/* Once every scribe has a checkpoint from one stage, a restart needs nothing that was dead by then. */
+/* Once every scribe has a checkpoint from one stage, a restart needs nothing that was dead by then.
+ */
 FTMR_FN void ftmr_remove_old_files(ftmr_job *job, uint32_t durable_stage)
 {
     ftmr_names names = FTMR_ZERO;
@@ -306,7 +313,8 @@ FTMR_FN void ftmr_heed_checkpoints(ftmr_job *job)
     checkpoints->due = (agreed->flags & FTMR_SAYS_SAVE_DUE) && !(agreed->flags & FTMR_SAYS_SAVING);
     if (agreed->flags & FTMR_SAYS_SAVE_FAILED)
         ftmr_forget_saves(job);
-    if (agreed->least_durable == agreed->most_durable && agreed->least_durable > checkpoints->swept_stage) {
+    if (agreed->least_durable == agreed->most_durable &&
+        agreed->least_durable > checkpoints->swept_stage) {
         checkpoints->swept_stage = agreed->least_durable;
         if (ftmr_leads(job))
             ftmr_remove_old_files(job, checkpoints->swept_stage);

@@ -234,7 +234,8 @@ FTMR_HOT ftmr_values ftmr_cursor_values(ftmr_cursor *cursor, const ftmr_shape *s
 /* ---- Values */
 
 /* Brings a piece into memory. `*lasting` says whether it stays until the next key. */
-FTMR_FN bool ftmr_cursor_show(ftmr_cursor *cursor, const ftmr_head *head, size_t index, bool *lasting)
+FTMR_FN bool ftmr_cursor_show(ftmr_cursor *cursor, const ftmr_head *head, size_t index,
+                              bool *lasting)
 {
     ftmr_store *store = cursor->store;
     ftmr_piece *piece = head->piece[index];
@@ -288,7 +289,9 @@ FTMR_OUTLINE void ftmr_values_fetch(ftmr_values *values)
         values->left_in_segment = (uint32_t)ftmr_min(segment.count, UINT32_MAX);
     }
     values->at = at;
-    values->near = !cursor->shape->value_size ? values->left_in_run : lasting ? values->left_in_segment : 1;
+    values->near = !cursor->shape->value_size ? values->left_in_run
+                   : lasting                  ? values->left_in_segment
+                                              : 1;
     if (cursor->shape->value_size == FTMR_VARIABLE)
         for (uint64_t i = 0; i < values->near; i++)
             ftmr_read_item(&at, FTMR_VARIABLE);

@@ -65,9 +65,8 @@ FTMR_FN size_t ftmr_page_bytes_for(uint32_t partitions)
     return ftmr_clamp(8 * FTMR_MIB >> ftmr_log2_up(partitions), 4 * FTMR_KIB, FTMR_PAGE_BYTES);
 }
 
-FTMR_FN void ftmr_emitter_start(ftmr_emitter *emitter, ftmr_store *store,
-                                     const ftmr_shape *shape, ftmr_frame frame, uint32_t partitions,
-                                     const ftmr_ranges *ranges)
+FTMR_FN void ftmr_emitter_start(ftmr_emitter *emitter, ftmr_store *store, const ftmr_shape *shape,
+                                ftmr_frame frame, uint32_t partitions, const ftmr_ranges *ranges)
 {
     ftmr_status *status = emitter->table.status = store->status;
     emitter->store = store;
@@ -200,7 +199,8 @@ FTMR_HOT ftmr_record ftmr_waiting_record(const ftmr_emitter *emitter, const ftmr
 }
 
 /* Sends small records from `first` on to their lanes, up to one that needs a new page, and returns
- * where it stopped. Places are found first: in one loop, each would wait for the store before it. */
+ * where it stopped. Places are found first: in one loop, each would wait for the store before it.
+ */
 FTMR_HOT size_t ftmr_scatter_small(ftmr_emitter *emitter, const ftmr_shape *shape, size_t first)
 {
     const size_t bytes = shape->key_size + shape->value_size, count = emitter->waiting;
@@ -298,7 +298,8 @@ FTMR_HOT bool ftmr_combiner_grow(ftmr_emitter *emitter, const ftmr_shape *shape)
     return true;
 }
 
-/* Takes waiting records from `first` on, and returns where it stopped: early, if the table filled. */
+/* Takes waiting records from `first` on, and returns where it stopped: early, if the table filled.
+ */
 FTMR_HOT size_t ftmr_combine_waiting(ftmr_emitter *emitter, const ftmr_shape *shape, size_t first)
 {
     ftmr_table *table = &emitter->table;
@@ -331,7 +332,8 @@ FTMR_HOT void ftmr_drain(ftmr_emitter *emitter, const ftmr_shape *shape, bool fl
     ftmr_combiner *combiner = &emitter->combiner;
     if (!shape->combine && !ftmr_is_small(shape))
         return;
-    for (size_t done = 0; done < emitter->waiting || (shape->combine && flush && combiner->limit);) {
+    for (size_t done = 0;
+         done < emitter->waiting || (shape->combine && flush && combiner->limit);) {
         if (!shape->combine || combiner->pause_pages) {
             done = ftmr_pass_waiting(emitter, shape, done);
             continue;

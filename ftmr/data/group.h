@@ -14,8 +14,8 @@ typedef struct ftmr_settler {
     ftmr_buffer values, value_entries;
     size_t work_bytes, page_bytes, expected_keys;
 
-    const ftmr_pieces *sums;     /* An earlier run to start from when combining, or NULL. */
-    ftmr_piece *const *records;  /* The pieces to take, in order. */
+    const ftmr_pieces *sums;    /* An earlier run to start from when combining, or NULL. */
+    ftmr_piece *const *records; /* The pieces to take, in order. */
     size_t offered, taken;
     ftmr_run_writer run;
 } ftmr_settler;
@@ -132,8 +132,9 @@ FTMR_HOT bool ftmr_table_pass(ftmr_settler *settler, const ftmr_shape *shape, ft
             if (pass != FTMR_PASS_PLACE && !known &&
                 !ftmr_table_claim(table, shape, key.words, bytes, slot))
                 return false;
-            ftmr_str value = ftmr_str_of(
-                records[i].value.data, shape->value_size == FTMR_VARIABLE ? records[i].value.size : 0);
+            ftmr_str value =
+                ftmr_str_of(records[i].value.data,
+                            shape->value_size == FTMR_VARIABLE ? records[i].value.size : 0);
             ftmr_note_value(settler, shape, pass, slot + ftmr_key_word_bytes(shape), known, value);
         }
     }
@@ -280,7 +281,8 @@ FTMR_HOT size_t ftmr_list_records(ftmr_settler *settler, const ftmr_shape *shape
             !ftmr_pin(store, piece))
             break;
         ftmr_entry *entries = (ftmr_entry *)(void *)buffer->data;
-        for (const char *at = ftmr_payload(piece), *end = at + piece->frame.size; at < end; count++) {
+        for (const char *at = ftmr_payload(piece), *end = at + piece->frame.size; at < end;
+             count++) {
             entries[count].item = at;
             entries[count].order = ftmr_order_of(shape, ftmr_read_record(&at, shape).key);
         }
@@ -350,7 +352,8 @@ FTMR_HOT bool ftmr_follow_piece(ftmr_settler *settler, const ftmr_shape *shape,
     for (const char *at = ftmr_payload(piece), *end = at + piece->frame.size; at < end;) {
         ftmr_str key = ftmr_read_item(&at, shape->key_size), value = ftmr_str_of(at, 0);
         ftmr_read_item(&at, shape->value_size);
-        value.size = shape->value_size == FTMR_VARIABLE ? (size_t)(at - value.data) : shape->value_size;
+        value.size =
+            shape->value_size == FTMR_VARIABLE ? (size_t)(at - value.data) : shape->value_size;
         if (put) {
             ftmr_run_put(&settler->run, shape, key, value, 1, 0);
             continue;

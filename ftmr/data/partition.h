@@ -59,8 +59,8 @@ FTMR_FN void ftmr_take_blocks(ftmr_status *status, ftmr_partition *partition, ui
 }
 
 /* Takes into the run every block before the first gap. */
-FTMR_FN void ftmr_partition_fold(ftmr_settler *settler, const ftmr_shape *shape,
-                                      ftmr_frame frame, ftmr_partition *partition)
+FTMR_FN void ftmr_partition_fold(ftmr_settler *settler, const ftmr_shape *shape, ftmr_frame frame,
+                                 ftmr_partition *partition)
 {
     ftmr_pieces taken = FTMR_ZERO;
     partition->folded = ftmr_first_gap(partition);
@@ -84,7 +84,7 @@ FTMR_FN void ftmr_weigh_fold(const ftmr_partition *partition, size_t *run_bytes,
 
 /* Of the keys and values in a run, however they are cut into segments and pieces. */
 FTMR_FN ftmr_digest ftmr_digest_run(ftmr_store *store, const ftmr_shape *shape,
-                                         const ftmr_pieces *run)
+                                    const ftmr_pieces *run)
 {
     const size_t step = 64 * FTMR_KIB;
     ftmr_digest digest = FTMR_ZERO;
@@ -99,7 +99,8 @@ FTMR_FN ftmr_digest ftmr_digest_run(ftmr_store *store, const ftmr_shape *shape,
         FTMR_LIST_RESERVE(store->status, held, held.count + now.key.size + now.values.size + 64);
         char *at = held.at + held.count;
         if (starts)
-            at = ftmr_write_varint(ftmr_write_item(at, FTMR_VARIABLE, now.key), now.count + now.later);
+            at = ftmr_write_varint(ftmr_write_item(at, FTMR_VARIABLE, now.key),
+                                   now.count + now.later);
         held.count = (size_t)(ftmr_copy_loosely(at, now.values) - held.at);
         size_t used = 0;
         for (; used + step <= held.count; used += step)
@@ -114,7 +115,8 @@ FTMR_FN ftmr_digest ftmr_digest_run(ftmr_store *store, const ftmr_shape *shape,
 
 /* ---- Copies. A copy is some pieces, and a summary of what they amount to. */
 
-/* Adds to `pieces` and `summary` all of the partition, or only the blocks of tasks not in `known`. */
+/* Adds to `pieces` and `summary` all of the partition, or only the blocks of tasks not in `known`.
+ */
 FTMR_FN void ftmr_partition_describe(ftmr_status *status, const ftmr_partition *partition,
                                      const ftmr_bits *known, ftmr_pieces *pieces,
                                      ftmr_bytes *summary)
@@ -136,8 +138,8 @@ FTMR_FN void ftmr_partition_describe(ftmr_status *status, const ftmr_partition *
 }
 
 /* Takes what is new from a copy, and releases the rest. A copy with a piece missing is ignored. */
-FTMR_FN void ftmr_partition_merge(ftmr_store *store, ftmr_partition *partition,
-                                       ftmr_pieces *pieces, ftmr_str summary)
+FTMR_FN void ftmr_partition_merge(ftmr_store *store, ftmr_partition *partition, ftmr_pieces *pieces,
+                                  ftmr_str summary)
 {
     if (ftmr_unpack_number(&summary) != pieces->count) {
         ftmr_release_all(store, pieces);

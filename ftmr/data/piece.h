@@ -11,8 +11,8 @@
 
 /* The values are stored in checkpoints. */
 typedef enum {
-    FTMR_FRAME_RECORDS = 1, /* What one task emitted for one partition, or part of that. */
-    FTMR_FRAME_GROUPS = 2,  /* Part of a run: a partition's keys in order, with their values. */
+    FTMR_FRAME_RECORDS = 1,   /* What one task emitted for one partition, or part of that. */
+    FTMR_FRAME_GROUPS = 2,    /* Part of a run: a partition's keys in order, with their values. */
     FTMR_FRAME_PARTITION = 3, /* Says what the pieces before it amount to. */
     FTMR_FRAME_JOURNAL = 4,
     FTMR_FRAME_PROGRESS = 5,
@@ -75,7 +75,10 @@ FTMR_FN void ftmr_store_free(ftmr_store *store)
         close(store->spill_file);
 }
 
-FTMR_HOT char *ftmr_payload(const ftmr_piece *piece) { return piece->block.data + FTMR_FRAME_BYTES; }
+FTMR_HOT char *ftmr_payload(const ftmr_piece *piece)
+{
+    return piece->block.data + FTMR_FRAME_BYTES;
+}
 FTMR_HOT size_t ftmr_piece_bytes(const ftmr_piece *piece)
 {
     return FTMR_FRAME_BYTES + piece->frame.size;

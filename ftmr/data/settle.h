@@ -1,7 +1,8 @@
 /* Settling: making one run of a partition's records, however many they are.
  *
  * What does not fit the budget becomes several runs, which are merged. Only the first of them is
- * combined early, so values are always added from left to right, and no sum depends on the budget. */
+ * combined early, so values are always added from left to right, and no sum depends on the budget.
+ */
 #ifndef FTMR_DATA_SETTLE_H
 #define FTMR_DATA_SETTLE_H
 
@@ -27,8 +28,8 @@ FTMR_INLINE ftmr_head *ftmr_head_with_next_value(ftmr_cursor *cursor, ftmr_head 
             continue;
         if (!shape->compare_values)
             return head;
-        if (!least || ftmr_compare_value_items(shape, head->now.values.data,
-                                               least->now.values.data) < 0)
+        if (!least ||
+            ftmr_compare_value_items(shape, head->now.values.data, least->now.values.data) < 0)
             least = head;
     }
     return least;
@@ -36,7 +37,7 @@ FTMR_INLINE ftmr_head *ftmr_head_with_next_value(ftmr_cursor *cursor, ftmr_head 
 
 /* Streams the `count` values of the current key from the heads into the run, using them up. */
 FTMR_INLINE void ftmr_merge_group(ftmr_settler *settler, ftmr_cursor *cursor, ftmr_head *lead,
-                              uint64_t count, ftmr_bytes *held)
+                                  uint64_t count, ftmr_bytes *held)
 {
     const ftmr_shape *shape = cursor->shape;
     ftmr_status *status = settler->store->status;
@@ -110,12 +111,12 @@ FTMR_FN bool ftmr_group_uncombined(ftmr_settler *settler)
 /* Adds `count` pieces of records to `*run`, releases them, and returns how many records the run
  * then has. */
 FTMR_FN uint64_t ftmr_settle(ftmr_settler *settler, const ftmr_shape *shape, ftmr_frame frame,
-                                  ftmr_pieces *run, ftmr_piece *const *records, size_t count)
+                             ftmr_pieces *run, ftmr_piece *const *records, size_t count)
 {
     ftmr_store *store = settler->store;
     ftmr_runs runs = FTMR_ZERO;
-    bool run_fits = shape->combine && !shape->key_prefix &&
-                    ftmr_total_bytes(run) < settler->work_bytes / 16;
+    bool run_fits =
+        shape->combine && !shape->key_prefix && ftmr_total_bytes(run) < settler->work_bytes / 16;
     settler->shape = shape;
     settler->sums = run_fits ? run : NULL;
     if (!run_fits && run->count) {
@@ -129,8 +130,8 @@ FTMR_FN uint64_t ftmr_settle(ftmr_settler *settler, const ftmr_shape *shape, ftm
         settler->taken = 0;
         ftmr_run_start(&settler->run, store, frame,
                        runs.count ? FTMR_MERGE_PAGE_BYTES : settler->page_bytes);
-        bool good = shape->combine && runs.count ? ftmr_group_uncombined(settler)
-                                                 : shape->settle(settler);
+        bool good =
+            shape->combine && runs.count ? ftmr_group_uncombined(settler) : shape->settle(settler);
         ftmr_finish_run(settler, &runs);
         for (size_t spent = good ? settler->taken : count; spent; spent--, count--)
             ftmr_release(store, *records++);

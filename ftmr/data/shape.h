@@ -46,7 +46,7 @@ FTMR_HOT char *ftmr_write_item(char *at, size_t fixed_size, ftmr_str item)
     if (fixed_size == FTMR_VARIABLE)
         return ftmr_copy_loosely(ftmr_write_varint(at, item.size), item);
     if (fixed_size)
-        memcpy(at, item.data, fixed_size);
+        memcpy(at, item.data, fixed_size % FTMR_VARIABLE); /* Else gcc -Og warns of dead code. */
     return at + fixed_size;
 }
 
@@ -72,7 +72,7 @@ FTMR_HOT ftmr_record ftmr_read_record(const char **at, const ftmr_shape *shape)
 }
 
 FTMR_INLINE void ftmr_add_record(ftmr_status *status, ftmr_bytes *bytes, const ftmr_shape *shape,
-                             ftmr_record record)
+                                 ftmr_record record)
 {
     FTMR_LIST_RESERVE(status, *bytes,
                       bytes->count + ftmr_item_room(shape->key_size, record.key) +

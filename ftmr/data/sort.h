@@ -25,7 +25,8 @@ FTMR_HOT void ftmr_insertion_sort(ftmr_entry *entries, size_t count)
 }
 
 /* Leaves the entries in `home`, which is `from` or `other`, nearly sorted: only within runs of a
- * few entries may they be out of order. Each level takes at least 4 bits, which bounds the depth. */
+ * few entries may they be out of order. Each level takes at least 4 bits, which bounds the depth.
+ */
 /* NOLINTNEXTLINE(misc-no-recursion) */
 FTMR_OUTLINE void ftmr_radix_pass(ftmr_entry *from, ftmr_entry *other, ftmr_entry *home,
                                   size_t count)
@@ -58,7 +59,8 @@ FTMR_OUTLINE void ftmr_radix_pass(ftmr_entry *from, ftmr_entry *other, ftmr_entr
 
     size_t placed = 0;
     start = 0;
-    for (size_t bucket = 0; largest > FTMR_FEW_ENTRIES && bucket < buckets; start = ends[bucket++]) {
+    for (size_t bucket = 0; largest > FTMR_FEW_ENTRIES && bucket < buckets;
+         start = ends[bucket++]) {
         if (ends[bucket] - start <= FTMR_FEW_ENTRIES)
             continue;
         if (other != home)

@@ -104,7 +104,8 @@ FTMR_HOT bool ftmr_table_claim(ftmr_table *table, const ftmr_shape *shape, ftmr_
         if (!ftmr_buffer_reserve(table->status, &table->long_keys, used + room, used))
             return false;
         char *keys = table->long_keys.data;
-        table->long_key_bytes = (size_t)(ftmr_write_item(keys + used, FTMR_VARIABLE, *bytes) - keys);
+        table->long_key_bytes =
+            (size_t)(ftmr_write_item(keys + used, FTMR_VARIABLE, *bytes) - keys);
         words.high += used;
     }
     if (ftmr_keys_are_bare(shape) && FTMR_UNLIKELY(!(words.low | words.high)))

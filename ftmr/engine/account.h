@@ -51,8 +51,9 @@ FTMR_FN void ftmr_show_progress(ftmr_job *job, double now)
                  done / seconds * (files ? (double)stage->split_bytes / 1e6 : 1),
                  files ? "MB" : "tasks", seconds * left / done);
     }
-    snprintf(line, sizeof line, "%.0f s, stage %.40s #%" PRIu32 ": %" PRIu32 " of %" PRIu32 " tasks%s",
-             age, stage->call.name, stage->repeat + 1, stage->tasks - left, stage->tasks, rate);
+    snprintf(line, sizeof line,
+             "%.0f s, stage %.40s #%" PRIu32 ": %" PRIu32 " of %" PRIu32 " tasks%s", age,
+             stage->call.name, stage->repeat + 1, stage->tasks - left, stage->tasks, rate);
     if (job->on_terminal)
         fprintf(stderr, "\r\033[Kftmr: %s\r", line);
     else

@@ -49,11 +49,13 @@ FTMR_FN void ftmr_offer_from_file(ftmr_dataset *dataset, const char *path)
             FTMR_EACH (each, pieces)
                 ftmr_wire_send(&job->wire, holders[i], *each);
         ftmr_release_all(&job->store, &pieces);
-        for (bool moved; moved = ftmr_exchange(job), job->wire.unsent_bytes > 4 * FTMR_WINDOW_BYTES;)
+        for (bool moved;
+             moved = ftmr_exchange(job), job->wire.unsent_bytes > 4 * FTMR_WINDOW_BYTES;)
             ftmr_idle(job, moved, &quiet_since);
     }
     if (file.damaged)
-        ftmr_say("checkpoint file %s is damaged; what is lost from it will be computed again", path);
+        ftmr_say("checkpoint file %s is damaged; what is lost from it will be computed again",
+                 path);
     ftmr_release_all(&job->store, &pieces);
     ftmr_frames_close(&file);
 }
@@ -69,7 +71,8 @@ FTMR_FN ftmr_names ftmr_own_share_of_files(ftmr_job *job, const char *prefix)
         const char *dash = strchr(*name + strlen("data-"), '-');
         size_t writer = dash ? strtoul(dash + 1, NULL, 10) : 0;
         bool alive = writer < (size_t)job->wire.ranks && job->plan.members[writer].speed > 0;
-        if ((alive ? (int)writer : job->plan.ring.at[writer % job->plan.ring.count]) == job->wire.rank)
+        if ((alive ? (int)writer : job->plan.ring.at[writer % job->plan.ring.count]) ==
+            job->wire.rank)
             names.at[kept++] = *name;
         else
             free(*name);

@@ -1,4 +1,5 @@
-/* The partitions that this rank holds: taking blocks in, folding them, sending copies, letting go. */
+/* The partitions that this rank holds: taking blocks in, folding them, sending copies, letting go.
+ */
 #ifndef FTMR_ENGINE_HOLDINGS_H
 #define FTMR_ENGINE_HOLDINGS_H
 
@@ -85,7 +86,7 @@ FTMR_FN void ftmr_fold(ftmr_dataset *dataset, uint32_t index)
 
 /* Sends all of a partition, or only the blocks of tasks not in `known`. */
 FTMR_FN void ftmr_send_partition(ftmr_dataset *dataset, uint32_t index, const ftmr_bits *known,
-                                      int rank, ftmr_frame_kind kind)
+                                 int rank, ftmr_frame_kind kind)
 {
     ftmr_job *job = dataset->job;
     ftmr_pieces pieces = FTMR_ZERO;
@@ -125,7 +126,8 @@ FTMR_FN void ftmr_adopt_blocks(ftmr_stage *stage, uint32_t task, ftmr_pieces *pi
         FTMR_EACH (index, job->held)
             if (ftmr_bits_has(&stage->todo, ftmr_settling_task(stage->outputs[side], *index)) &&
                 (copied || ftmr_own_index(job, *index) < job->active))
-                ftmr_bits_add(&job->status, &ftmr_partition_of(stage->outputs[side], *index)->tasks, task);
+                ftmr_bits_add(&job->status, &ftmr_partition_of(stage->outputs[side], *index)->tasks,
+                              task);
 }
 
 /* ---- Copies in another rank's memory */
@@ -156,7 +158,8 @@ FTMR_FN void ftmr_copy_runs(ftmr_dataset *dataset)
     FTMR_EACH (index, job->held) {
         ftmr_partition *partition = &dataset->partitions[*index];
         int keeper = ftmr_holders(&job->plan, *index)[1];
-        if (!ftmr_own_index(job, *index) && partition->folded && partition->copied_to != keeper + 1) {
+        if (!ftmr_own_index(job, *index) && partition->folded &&
+            partition->copied_to != keeper + 1) {
             ftmr_send_partition(dataset, *index, NULL, keeper, FTMR_FRAME_PARTITION);
             partition->copied_to = keeper + 1;
         }

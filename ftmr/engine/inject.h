@@ -18,7 +18,9 @@ FTMR_FN uint64_t ftmr_pass_point(ftmr_job *job, ftmr_point point)
         else if (fault->action == FTMR_FAULT_LOSE)
             job->says.flags |= FTMR_SAYS_CUT_SHORT | FTMR_SAYS_LOST, job->loses_data = true;
         else
-            raise(fault->action == FTMR_FAULT_KILL ? SIGKILL : SIGSTOP);
+            raise(fault->action == FTMR_FAULT_KILL   ? SIGKILL
+                  : fault->action == FTMR_FAULT_STOP ? SIGUSR1
+                                                     : SIGSTOP);
     }
     return flip;
 }
@@ -47,13 +49,14 @@ FTMR_FN void ftmr_flip_bit(ftmr_str bytes, uint64_t random)
 {
     if (!random || !bytes.size)
         return;
-    char *byte = (char *)(uintptr_t)bytes.data + (random >> 8) % bytes.size; /* NOLINT(performance-no-int-to-ptr) */
+    char *byte = (char *)(uintptr_t)bytes.data +
+                 (random >> 8) % bytes.size; /* NOLINT(performance-no-int-to-ptr) */
     *byte = (char)(*byte ^ 1 << (random >> 1 & 7));
 }
 
 /* In a key or a value, since damage to the layout would show as a crash. */
 FTMR_FN void ftmr_flip_in_pieces(ftmr_store *store, const ftmr_shape *shape,
-                                      const ftmr_pieces *pieces, uint64_t random, bool before_checksum)
+                                 const ftmr_pieces *pieces, uint64_t random, bool before_checksum)
 {
     ftmr_piece *piece = random && pieces->count ? pieces->at[(random >> 32) % pieces->count] : NULL;
     if (!piece || !piece->block.data)

@@ -95,7 +95,8 @@ struct ftmr_stage {
     double started, seconds;
     bool attempted, finished;
 
-    ftmr_bits known; /* Tasks whose digest, and until the stage is finished whose result, is here. */
+    ftmr_bits
+        known; /* Tasks whose digest, and until the stage is finished whose result, is here. */
     ftmr_digest *digests;
     ftmr_bytes *results;
     ftmr_result result;
@@ -131,7 +132,8 @@ typedef struct {
     bool pending_damaged;
     uint32_t running; /* The task that it last claimed, plus one. */
     double running_since, seconds_left;
-    double round_seconds, held_seconds; /* Spent on its own partitions: now, and since the last plan. */
+    double round_seconds,
+        held_seconds; /* Spent on its own partitions: now, and since the last plan. */
     ftmr_model model;
     unsigned strikes;
 } ftmr_peer;
@@ -177,7 +179,8 @@ struct ftmr_task {
     bool abandoned, raised, save_due, has_progress_file;
     bool torn; /* A callback has been told to give up, so its record may be half done. */
     ftmr_result result;
-    ftmr_bytes shares; /* Of the records that files promise; not saved, since resuming counts again. */
+    ftmr_bytes
+        shares; /* Of the records that files promise; not saved, since resuming counts again. */
     ftmr_encoder encoders[2]; /* For a key and a value. */
 };
 
@@ -200,7 +203,10 @@ typedef struct {
     ftmr_names spent_files;
 } ftmr_checkpoints;
 
-#define FTMR_PHASE_NAMES {"map", "group", "reduce", "write", "wait", "recover", "checkpoint"}
+#define FTMR_PHASE_NAMES                                                   \
+    {                                                                      \
+        "map", "group", "reduce", "write", "wait", "recover", "checkpoint" \
+    }
 typedef enum {
     FTMR_IN_MAP,
     FTMR_IN_GROUP,
@@ -225,7 +231,7 @@ typedef struct {
 } ftmr_span;
 
 typedef struct {
-    ftmr_bits dead;
+    ftmr_bits dead, orphans; /* Ranks, and the partitions that they owned. */
     double noticed;
     uint32_t from_memory, from_disk, redone;
 } ftmr_recovery;
@@ -317,14 +323,16 @@ FTMR_FN bool ftmr_reads_partitions(const ftmr_stage *stage)
 
 FTMR_FN uint32_t ftmr_settling_task(const ftmr_dataset *dataset, uint32_t partition)
 {
-    return dataset->stage->tasks + dataset->id % FTMR_SIDES * dataset->job->plan.partitions + partition;
+    return dataset->stage->tasks + dataset->id % FTMR_SIDES * dataset->job->plan.partitions +
+           partition;
 }
 
 /* NULL for an id that names none, as in a frame from a rank that has gone another way. */
 FTMR_FN ftmr_dataset *ftmr_dataset_by_id(const ftmr_job *job, uint32_t id)
 {
-    return id / FTMR_SIDES < job->stages.count ? job->stages.at[id / FTMR_SIDES]->outputs[id % FTMR_SIDES]
-                                               : NULL;
+    return id / FTMR_SIDES < job->stages.count
+               ? job->stages.at[id / FTMR_SIDES]->outputs[id % FTMR_SIDES]
+               : NULL;
 }
 
 #endif

@@ -16,7 +16,8 @@ FTMR_FN uint64_t ftmr_program_fingerprint(void)
     int file = ftmr_process.program ? -1 : ftmr_open_file("/proc/self/exe", O_RDONLY, 0);
     if (file < 0)
         return ftmr_process.program;
-    for (ssize_t got; (got = ftmr_read_at(file, bytes, sizeof bytes, offset)) > 0; offset += (uint64_t)got)
+    for (ssize_t got; (got = ftmr_read_at(file, bytes, sizeof bytes, offset)) > 0;
+         offset += (uint64_t)got)
         fingerprint = ftmr_fingerprint(fingerprint, bytes, (size_t)got);
     close(file);
     return ftmr_process.program = fingerprint;
@@ -48,7 +49,8 @@ FTMR_FN void ftmr_identify(ftmr_job *job, const ftmr_opening *opening)
     const char *program = ftmr_base_name(command.data), *name = opening->options->name;
     ftmr_take(&command, (size_t)(program - command.data));
     uint64_t identity = ftmr_fingerprint(0, command.data, command.size);
-    identity = name ? ftmr_fingerprint_text(identity, name) : ftmr_fingerprint_number(identity, opening->earlier_jobs);
+    identity = name ? ftmr_fingerprint_text(identity, name)
+                    : ftmr_fingerprint_number(identity, opening->earlier_jobs);
     job->identity = ftmr_fingerprint_number(identity, ftmr_first_world_rank(job->wire.comm));
     getentropy(&job->launch, sizeof job->launch);
     job->launch ^= ftmr_fingerprint(0, &job->opened, sizeof job->opened);
@@ -58,7 +60,8 @@ FTMR_FN void ftmr_identify(ftmr_job *job, const ftmr_opening *opening)
     ftmr_path base;
     if (!ftmr_resolve_path(*given ? given : FTMR_DEFAULT_CHECKPOINT_DIR, &base))
         base = ftmr_path_of("%s", *given ? given : FTMR_DEFAULT_CHECKPOINT_DIR);
-    job->checkpoints.job_directory = ftmr_path_of("%s/%.64s-%016" PRIx64, base.text, program, job->identity);
+    job->checkpoints.job_directory =
+        ftmr_path_of("%s/%.64s-%016" PRIx64, base.text, program, job->identity);
 }
 
 /* ---- Opening */
@@ -66,19 +69,21 @@ FTMR_FN void ftmr_identify(ftmr_job *job, const ftmr_opening *opening)
 FTMR_FN void ftmr_check_settings(ftmr_job *job)
 {
     const ftmr_settings *settings = &job->settings;
-    const char *needs_checkpoints =
-        settings->interval_seconds > 0 || settings->interval_records ? "FTMR_CHECKPOINT_INTERVAL"
-        : settings->time_limit_seconds > 0                           ? "FTMR_TIME_LIMIT"
-        : settings->scope                                            ? "FTMR_CHECKPOINT_SCOPE"
-        : settings->resume == FTMR_RESUME_FORCE                      ? "FTMR_RESUME"
-                                                                     : NULL;
+    const char *needs_checkpoints = settings->interval_seconds > 0 || settings->interval_records
+                                        ? "FTMR_CHECKPOINT_INTERVAL"
+                                    : settings->time_limit_seconds > 0 ? "FTMR_TIME_LIMIT"
+                                    : settings->scope                  ? "FTMR_CHECKPOINT_SCOPE"
+                                    : settings->resume == FTMR_RESUME_FORCE ? "FTMR_RESUME"
+                                                                            : NULL;
     if (needs_checkpoints && !FTMR_WRITES_CHECKPOINTS)
         ftmr_end_with(&job->status, FTMR_FAILED,
-                      "%s is set, but the " FTMR_BACKEND_NAME " backend writes no checkpoints; unset "
+                      "%s is set, but the " FTMR_BACKEND_NAME
+                      " backend writes no checkpoints; unset "
                       "it, or build with -DFTMR_BACKEND_ULFM_WC",
                       needs_checkpoints);
     if (settings->replicas > ftmr_bits_count(&job->live))
-        ftmr_end_with(&job->status, FTMR_FAILED, "FTMR_REPLICAS=%" PRIu64 " needs as many ranks, and there are %" PRIu32,
+        ftmr_end_with(&job->status, FTMR_FAILED,
+                      "FTMR_REPLICAS=%" PRIu64 " needs as many ranks, and there are %" PRIu32,
                       settings->replicas, ftmr_bits_count(&job->live));
     if (settings->local_dir.text[0] && !ftmr_make_directories(settings->local_dir.text, 0700))
         ftmr_file_error(&job->status, "create FTMR_LOCAL_DIR", settings->local_dir.text);
@@ -130,8 +135,11 @@ FTMR_FN void ftmr_share_out_memory(ftmr_job *job)
     size_t sharers = 0, budget = job->settings.memory_bytes;
     for (int rank = 0; !budget && rank < job->wire.ranks; rank++)
         sharers += job->peers[rank].host_id == job->peers[job->wire.rank].host_id;
-    budget = budget ? budget : ftmr_max(ftmr_default_memory(&job->status, ftmr_max(sharers, 1)), FTMR_LEAST_MEMORY_BYTES);
-    job->settler.work_bytes = ftmr_min(budget / 2, ftmr_clamp(budget / 4, 256 * FTMR_MIB, FTMR_MOST_WORK_BYTES));
+    budget = budget ? budget
+                    : ftmr_max(ftmr_default_memory(&job->status, ftmr_max(sharers, 1)),
+                               FTMR_LEAST_MEMORY_BYTES);
+    job->settler.work_bytes =
+        ftmr_min(budget / 2, ftmr_clamp(budget / 4, 256 * FTMR_MIB, FTMR_MOST_WORK_BYTES));
     job->store.budget_bytes = budget - job->settler.work_bytes;
     const char *given = job->settings.local_dir.text;
     job->store.spill_directory = *given ? given : ftmr_default_spill_directory();
@@ -147,7 +155,8 @@ FTMR_FN void ftmr_resume(ftmr_job *job)
         ftmr_fix_partitions(job, (uint32_t)ftmr_min(saved.head.partitions, FTMR_MOST_PARTITIONS));
     ftmr_prefetch_checkpoint(job);
     if (ftmr_leads(job) && !job->settings.quiet)
-        ftmr_say("resuming from a checkpoint: %" PRIu64 " stages done, and %" PRIu64 " of %" PRIu64 " tasks of %s",
+        ftmr_say("resuming from a checkpoint: %" PRIu64 " stages done, and %" PRIu64 " of %" PRIu64
+                 " tasks of %s",
                  saved.head.stages_done, saved.head.tasks_done, saved.head.tasks, saved.stage);
 }
 
@@ -155,10 +164,11 @@ FTMR_FN void ftmr_resume(ftmr_job *job)
 FTMR_FN void ftmr_set_up(ftmr_job *job)
 {
     const ftmr_settings *settings = &job->settings;
-    const char *local = settings->local_dir.text[0] ? settings->local_dir.text : ftmr_temporary_directory();
+    const char *local =
+        settings->local_dir.text[0] ? settings->local_dir.text : ftmr_temporary_directory();
     job->plan.copies = (uint32_t)ftmr_max(settings->replicas, FTMR_KEEPS_COPIES ? 2 : 1);
     job->active = (uint32_t)(ftmr_votes(job) ? settings->quorum : settings->replicas);
-    job->on_terminal = isatty(STDERR_FILENO) || settings->launcher_on_terminal;
+    job->on_terminal = isatty(STDERR_FILENO) || ftmr_setting("FTMR_LAUNCHER_TERMINAL", NULL);
     ftmr_replan(job);
     if (settings->replicas > 1 && job->plan.domains == 1 && ftmr_leads(job) && !settings->quiet)
         ftmr_say("all ranks are in one failure domain, so replicas are only on separate ranks; "
@@ -166,10 +176,6 @@ FTMR_FN void ftmr_set_up(ftmr_job *job)
     ftmr_share_out_memory(job);
     if (job->checkpoints.enabled)
         ftmr_join_directory(job, local);
-    ftmr_start_pulse(settings->launcher_dir.text);
-    job->checkpoints.copier.pulse_path = ftmr_process.pulse_path;
-    if (ftmr_process.pulse_path.text[0])
-        ftmr_copier_start(&job->checkpoints.copier);
     if (job->checkpoints.saved.count && !job->status.code)
         ftmr_resume(job);
 }
@@ -197,13 +203,17 @@ FTMR_FN ftmr_job *ftmr_new_job(MPI_Comm comm)
     job->hears.least_durable = UINT32_MAX;
     job->settler.store = &job->store;
     job->settler.table = &job->emitters[0].table; /* Tasks and settling take turns. */
-    job->settler.table->status = job->task.encoders[0].status = job->task.encoders[1].status = status;
+    job->settler.table->status = job->task.encoders[0].status = job->task.encoders[1].status =
+        status;
     job->nothing.job = job->no_stage.job = job;
     job->nothing.stage = &job->no_stage;
     job->no_stage.outputs[0] = job->no_stage.outputs[1] = &job->nothing;
     job->checkpoints.lock = -1;
     MPI_Query_thread(&threads);
     ftmr_copier_init(&job->checkpoints.copier, &ftmr_process.pulse, threads != MPI_THREAD_SINGLE);
+    job->checkpoints.copier.pulse_path = ftmr_process.pulse_path;
+    if (ftmr_process.pulse_path.text[0])
+        ftmr_copier_start(&job->checkpoints.copier);
     return job;
 }
 
@@ -232,7 +242,10 @@ FTMR_FN ftmr_job *ftmr_open(MPI_Comm comm, const ftmr_options *options)
 FTMR_FN bool ftmr_should_print(const ftmr_job *job) { return ftmr_leads(job); }
 
 /* The message that ftmr_close will print, or NULL. */
-FTMR_FN const char *ftmr_error(const ftmr_job *job) { return job->halted ? job->status.message : NULL; }
+FTMR_FN const char *ftmr_error(const ftmr_job *job)
+{
+    return job->halted ? job->status.message : NULL;
+}
 
 /* A new communicator of the living ranks, for the caller to free; it returns errors. Calling this
  * also tells ftmr that the caller knows of the dead, and expects no arrays from them. */
@@ -263,8 +276,9 @@ FTMR_FN void ftmr_free_lineage(ftmr_job *job)
     FTMR_EACH (each, job->datasets) {
         ftmr_dataset *dataset = *each;
         ftmr_listing_free(&dataset->listing);
-        void *lists[] = {dataset->members.at,     dataset->argument.at,       dataset->wanted.at,
-                         dataset->ranges.keys.at, dataset->ranges.orders.at,  dataset->own_files.at,
+        void *lists[] = {dataset->members.at,       dataset->argument.at,
+                         dataset->wanted.at,        dataset->ranges.keys.at,
+                         dataset->ranges.orders.at, dataset->own_files.at,
                          dataset->whole_to_save.at, dataset};
         FTMR_FREE_ALL(lists);
     }
@@ -272,7 +286,8 @@ FTMR_FN void ftmr_free_lineage(ftmr_job *job)
         ftmr_stage *stage = *each;
         ftmr_forget_task_results(stage);
         ftmr_result_free(&stage->result);
-        void *lists[] = {stage->parameters.at, stage->known.at, stage->digests, stage->todo.at, stage};
+        void *lists[] = {stage->parameters.at, stage->known.at, stage->digests, stage->todo.at,
+                         stage};
         FTMR_FREE_ALL(lists);
     }
 }
@@ -302,12 +317,34 @@ FTMR_FN void ftmr_free_job(ftmr_job *job)
     ftmr_release_reserve(&job->status);
     if (checkpoints->lock >= 0)
         close(checkpoints->lock);
-    void *lists[] = {job->command.at, job->task.shares.at, job->peers, job->live.at, job->excused.at, job->held.at,
-                     job->says.bits.at, job->says.distrusted.at, job->hears.bits.at, job->hears.distrusted.at,
-                     job->agreed.bits.at, job->agreed.distrusted.at, job->stages.at, job->datasets.at,
-                     job->resident.at, job->schedule.assignments.at, job->schedule.queue.at, job->unjudged.at,
-                     job->fatal_tasks.at, job->caches.at, job->recovery.dead.at, job->accounts, job->spans.at,
-                     checkpoints->offered.at, checkpoints->journal.at, checkpoints->saved.at, job};
+    void *lists[] = {job->command.at,
+                     job->task.shares.at,
+                     job->peers,
+                     job->live.at,
+                     job->excused.at,
+                     job->held.at,
+                     job->says.bits.at,
+                     job->says.distrusted.at,
+                     job->hears.bits.at,
+                     job->hears.distrusted.at,
+                     job->agreed.bits.at,
+                     job->agreed.distrusted.at,
+                     job->stages.at,
+                     job->datasets.at,
+                     job->resident.at,
+                     job->schedule.assignments.at,
+                     job->schedule.queue.at,
+                     job->unjudged.at,
+                     job->fatal_tasks.at,
+                     job->caches.at,
+                     job->recovery.dead.at,
+                     job->recovery.orphans.at,
+                     job->accounts,
+                     job->spans.at,
+                     checkpoints->offered.at,
+                     checkpoints->journal.at,
+                     checkpoints->saved.at,
+                     job};
     FTMR_FREE_ALL(lists);
 }
 
@@ -336,13 +373,13 @@ FTMR_FN int ftmr_close(ftmr_job *job)
         ftmr_sleep(1e-4);
     job->checkpoints.enabled = false;
     job->checkpoints.swept_stage = UINT32_MAX;
-    job->signature = job->halted ? 0 : ftmr_fingerprint_text(job->signature, "ftmr_close");
-    do
-        if (ftmr_wants_accounts(job))
-            ftmr_send_account(job);
-    while (!ftmr_end_round(job));
-    job->signature = 0;
+    job->signature = ftmr_fingerprint_text(job->signature, "ftmr_close");
+    if (!job->halted) /* Ranks that are still in a stage meet this round, and then come here too. */
+        ftmr_synchronise(job);
     int status = job->halted;
+    job->signature = 0;
+    for (bool sent = !ftmr_wants_accounts(job); !sent; sent = ftmr_end_round(job))
+        ftmr_send_account(job);
     ftmr_ask_leader(job, ftmr_wind_up, NULL);
     /* Ranks that leave count as dead, so this last agreement's outcome must not matter. */
     int votes = 1;

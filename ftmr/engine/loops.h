@@ -49,8 +49,10 @@ FTMR_FN void ftmr_end_range(ftmr_task *task, ftmr_split *split)
     const ftmr_listing *listing = &task->stage->call.inputs[0]->listing;
     if (split->reading && in->promises_records && !task->stage->call.sample) {
         uint64_t share = ftmr_records_seen(task) - split->records_before;
-        ftmr_pack_number(&task->job->status, &task->shares, (uint64_t)(in->file - listing->files.at));
-        ftmr_pack_number(&task->job->status, &task->shares, share - (split->from_start ? in->promised_records : 0));
+        ftmr_pack_number(&task->job->status, &task->shares,
+                         (uint64_t)(in->file - listing->files.at));
+        ftmr_pack_number(&task->job->status, &task->shares,
+                         share - (split->from_start ? in->promised_records : 0));
     }
     split->reading = false;
 }
@@ -63,9 +65,11 @@ FTMR_FN bool ftmr_split_next(ftmr_task *task, ftmr_split *split)
     ftmr_in *in = &job->in;
     ftmr_end_range(task, split);
     while (split->window < split->end && !task->abandoned && !job->status.code) {
-        const ftmr_file *file = split->file ? split->file + 1 : ftmr_file_at(listing, split->window);
+        const ftmr_file *file =
+            split->file ? split->file + 1 : ftmr_file_at(listing, split->window);
         uint64_t end = ftmr_min(split->window + split->window_bytes, split->end);
-        split->file = file < listing->files.at + listing->files.count && file->start < end ? file : NULL;
+        split->file =
+            file < listing->files.at + listing->files.count && file->start < end ? file : NULL;
         if (!split->file) {
             split->window += split->step;
             continue;
@@ -185,7 +189,8 @@ FTMR_HOT void ftmr_each_group(ftmr_task *task, const ftmr_shape *left_shape,
         if (right_shape && !outer)
             ftmr_cursor_seek(&right, right_shape, lead);
         ftmr_values left_values = ftmr_cursor_values(&left, left_shape, lead);
-        ftmr_values right_values = right_shape ? ftmr_cursor_values(&right, right_shape, lead) : left_values;
+        ftmr_values right_values =
+            right_shape ? ftmr_cursor_values(&right, right_shape, lead) : left_values;
         ftmr_verdict verdict = ftmr_admit(task);
         if (FTMR_LIKELY(verdict == FTMR_RUN_RECORD))
             visit(context, lead->now.key, left_values, right_values);

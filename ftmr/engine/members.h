@@ -83,6 +83,9 @@ FTMR_FN void ftmr_mourn(ftmr_job *job, const ftmr_bits *was_live)
         if (task != FTMR_NO_BIT)
             ftmr_blame_task(job, job->schedule.stage, task);
     }
+    for (uint32_t partition = 0; partition < job->plan.partitions; partition++)
+        if (!ftmr_bits_has(&job->live, (uint32_t)*ftmr_holders(&job->plan, partition)))
+            ftmr_bits_add(&job->status, &job->recovery.orphans, partition);
     job->checkpoints.may_hold_work = job->checkpoints.enabled;
     ftmr_replan(job);
     if (ftmr_leads(job) && job->checkpoints.job_directory.text[0])
@@ -96,7 +99,8 @@ FTMR_FN void ftmr_announce_recovery(ftmr_job *job)
     if (ftmr_bits_any(&recovery->dead) && ftmr_leads(job) && !job->settings.quiet) {
         ftmr_description dead = ftmr_describe_ranks(&recovery->dead);
         ftmr_clear_progress(job);
-        ftmr_say("%s died; %" PRIu32 " go on after %.0f ms, with %" PRIu32 " partitions restored from "
+        ftmr_say("%s died; %" PRIu32 " go on after %.0f ms, with %" PRIu32
+                 " partitions restored from "
                  "memory, %" PRIu32 " from checkpoints, and %" PRIu32 " tasks to redo",
                  dead.text, ftmr_bits_count(&job->live), (ftmr_seconds() - recovery->noticed) * 1e3,
                  recovery->from_memory, recovery->from_disk, recovery->redone);
@@ -105,6 +109,7 @@ FTMR_FN void ftmr_announce_recovery(ftmr_job *job)
     job->recovered.from_disk += recovery->from_disk;
     job->recovered.redone += recovery->redone;
     free(recovery->dead.at);
+    free(recovery->orphans.at);
     memset(recovery, 0, sizeof *recovery);
 }
 

@@ -29,7 +29,8 @@ FTMR_FN size_t ftmr_default_memory(ftmr_status *status, size_t sharers)
     if (ftmr_read_file(status, "/proc/self/cgroup", &text)) {
         const char *unified = strstr(text.at, "0::"), *split = strstr(text.at, ":memory:");
         if (unified)
-            bytes = ftmr_min(bytes, ftmr_cgroup_limit(status, "/sys/fs/cgroup", unified + 3, "memory.max"));
+            bytes = ftmr_min(
+                bytes, ftmr_cgroup_limit(status, "/sys/fs/cgroup", unified + 3, "memory.max"));
         if (split)
             bytes = ftmr_min(bytes, ftmr_cgroup_limit(status, "/sys/fs/cgroup/memory", split + 8,
                                                       "memory.limit_in_bytes"));

@@ -1,5 +1,5 @@
-/* What can be done with any dataset: dropping, uniting, counting, gathering, and reading it locally.
- * These need no callback, so one copy of each serves all types. */
+/* What can be done with any dataset: dropping, uniting, counting, gathering, and reading it
+ * locally. These need no callback, so one copy of each serves all types. */
 #ifndef FTMR_ENGINE_OPERATIONS_H
 #define FTMR_ENGINE_OPERATIONS_H
 
@@ -190,8 +190,10 @@ FTMR_FN void ftmr_gather_record(const void *context, ftmr_record record, ftmr_vi
     }
     /* Judged by this partition's share, so that the refusal comes before the memory has gone. */
     if (bytes->count > ftmr_max(2 * FTMR_MOST_GATHERED_BYTES / stage->tasks, 64 * FTMR_MIB))
-        ftmr_fail(task, "dataset %s is too large to gather to every rank: the limit is 1 GiB, spread "
-                        "over its partitions", shape->name);
+        ftmr_fail(task,
+                  "dataset %s is too large to gather to every rank: the limit is 1 GiB, spread "
+                  "over its partitions",
+                  shape->name);
 }
 
 FTMR_FN void ftmr_gather_task(ftmr_task *task)
@@ -205,9 +207,10 @@ FTMR_FN void ftmr_conclude_top(ftmr_stage *stage) { ftmr_select(stage, &stage->r
 
 /* Returns one allocation: room for `*count` decoded records, then at `*encoded` what they are. */
 FTMR_FN void *ftmr_gather_records(ftmr_dataset *dataset, const ftmr_selection *selection,
-                                       size_t record_size, size_t *count, const char **encoded)
+                                  size_t record_size, size_t *count, const char **encoded)
 {
-    ftmr_call call = ftmr_call_on(selection->compare ? "ftmr_top" : "ftmr_gather", ftmr_gather_task, dataset);
+    ftmr_call call =
+        ftmr_call_on(selection->compare ? "ftmr_top" : "ftmr_gather", ftmr_gather_task, dataset);
     call.parameters = ftmr_str_of(&selection->most, sizeof selection->most);
     call.context = selection;
     call.conclude = selection->compare ? ftmr_conclude_top : NULL;
@@ -216,7 +219,7 @@ FTMR_FN void *ftmr_gather_records(ftmr_dataset *dataset, const ftmr_selection *s
     *count = 0;
     for (const char *at = all.data; at < all.data + all.size; ++*count)
         ftmr_read_record(&at, dataset->shape);
-    char *memory = FTMR_NEW(&dataset->job->status, char, *count * record_size + all.size);
+    char *memory = FTMR_NEW(&dataset->job->status, char, *count *record_size + all.size);
     *encoded = (const char *)memcpy(memory + *count * record_size, all.data, all.size);
     FTMR_LIST_FREE(*bytes);
     return memory;

@@ -8,7 +8,8 @@
 FTMR_FN uint64_t ftmr_job_fingerprint(const ftmr_job *job)
 {
     const ftmr_settings *settings = &job->settings;
-    uint64_t parts[] = {job->checkpoints.program, settings->partitions, settings->split_bytes, settings->seed};
+    uint64_t parts[] = {job->checkpoints.program, settings->partitions, settings->split_bytes,
+                        settings->seed};
     return ftmr_fingerprint(job->identity, parts, sizeof parts);
 }
 
@@ -48,13 +49,15 @@ FTMR_FN void ftmr_examine_output(ftmr_job *job, const void *context, ftmr_bytes 
                       "choose another",
                       question->path);
     else if (state != FTMR_OUTPUT_ABSENT && !done && !job->settings.overwrite)
-        ftmr_end_with(status, FTMR_FAILED, "output %s already exists, %s; remove it, or give --overwrite",
+        ftmr_end_with(status, FTMR_FAILED,
+                      "output %s already exists, %s; remove it, or give --overwrite",
                       question->path,
                       state == FTMR_OUTPUT_DAMAGED ? "with parts missing or changed"
                                                    : "from another program, arguments or input");
     else if (done && !job->settings.quiet)
         ftmr_say("output %s is already complete", question->path);
-    ftmr_path staging = ftmr_staging_path(path.text, job->launch), parent = ftmr_parent_of(path.text);
+    ftmr_path staging = ftmr_staging_path(path.text, job->launch),
+              parent = ftmr_parent_of(path.text);
     if (!status->code && !done && question->stage)
         ftmr_make_staging(status, path.text, staging.text);
     else if (!status->code && !done && ftmr_exists(parent.text) && access(parent.text, W_OK) != 0)
@@ -89,7 +92,8 @@ FTMR_FN bool ftmr_needs_output(ftmr_job *job, const char *output)
     if (job->halted)
         return false;
     FTMR_PUSH(&job->status, job->outputs_to_come, ftmr_copy_text(&job->status, path.text));
-    ftmr_str before = ftmr_remember(job, "ftmr_needs_output", ftmr_cstr(output ? output : ""), ftmr_str_of(&needed, 1));
+    ftmr_str before = ftmr_remember(job, "ftmr_needs_output", ftmr_cstr(output ? output : ""),
+                                    ftmr_str_of(&needed, 1));
     if (!needed && !job->checkpoints.to_replay.size)
         return false;
     return ftmr_synchronise(job) && (needed || (before.size && *before.data));
@@ -126,7 +130,8 @@ FTMR_FN void ftmr_compose_success(ftmr_job *job, const ftmr_stage *stage, ftmr_b
     ftmr_add_line(job, text, "stage %016" PRIx64, stage->signature);
     FTMR_EACH (dataset, job->datasets) {
         const ftmr_listing *listing = &(*dataset)->listing;
-        if ((*dataset)->origin == FTMR_FROM_MEMORY || (listing->files.count && !listing->roots.count))
+        if ((*dataset)->origin == FTMR_FROM_MEMORY ||
+            (listing->files.count && !listing->roots.count))
             ftmr_add_line(job, text, "input memory");
         FTMR_EACH (root, listing->roots)
             ftmr_add_line(job, text, "input %016" PRIx64 " %s", root->fingerprint, root->path);
@@ -144,7 +149,8 @@ FTMR_FN void ftmr_commit_output(ftmr_job *job, const void *context, ftmr_bytes *
     if (job->settings.replicas > 1)
         ftmr_remove_files(&job->status, staging, "part-of-rank-");
     if (!job->status.code)
-        ftmr_publish(&job->status, staging, question->path, ftmr_view(&success), job->settings.overwrite);
+        ftmr_publish(&job->status, staging, question->path, ftmr_view(&success),
+                     job->settings.overwrite);
     ftmr_pass_point(job, FTMR_AT_COMMIT);
     free(success.at);
 }
@@ -156,10 +162,11 @@ FTMR_FN void ftmr_write_and_publish(ftmr_stage *stage, const char *path)
     ftmr_output_question question = {path, stage};
     int held = ftmr_hold(staging.text);
     if (held < 0)
-        ftmr_end_with(&job->status, FTMR_FAILED,
-                      "rank %d on %s cannot see %s: %s; the output must be on a file system that all "
-                      "nodes share",
-                      job->wire.rank, job->peers[job->wire.rank].host, staging.text, strerror(errno));
+        ftmr_end_with(
+            &job->status, FTMR_FAILED,
+            "rank %d on %s cannot see %s: %s; the output must be on a file system that all "
+            "nodes share",
+            job->wire.rank, job->peers[job->wire.rank].host, staging.text, strerror(errno));
     stage->call.staging_path = staging.text;
     ftmr_run_stage(stage);
     if (!job->halted)
@@ -188,7 +195,7 @@ FTMR_FN void ftmr_write_output(const ftmr_call *given, const char *output)
         stage->finished = true;
         ftmr_journal_stage(stage);
     }
-    stage->call.output_path = ""; /* The caller's string may not last. */
+    stage->call.output_path = "";          /* The caller's string may not last. */
     FTMR_EACH (name, job->outputs_to_come) /* From now on it may be read. */
         if (!strcmp(*name, path.text))
             (*name)[0] = '-';

@@ -16,10 +16,12 @@ FTMR_FN ftmr_path ftmr_part_path(const ftmr_stage *stage, uint32_t part)
     return ftmr_path_of("%s/part-%05" PRIu32, stage->call.staging_path, part);
 }
 
-/* Under a quorum one replica writes and the others only digest; after a bad file, another writes. */
+/* Under a quorum one replica writes and the others only digest; after a bad file, another writes.
+ */
 FTMR_FN int ftmr_part_writer(const ftmr_job *job, uint32_t part)
 {
-    return ftmr_holders(&job->plan, part)[job->writer_turn % ftmr_min(job->active, job->plan.ring.count)];
+    return ftmr_holders(&job->plan,
+                        part)[job->writer_turn % ftmr_min(job->active, job->plan.ring.count)];
 }
 
 FTMR_FN void ftmr_summarise_part(ftmr_task *task, uint64_t records)
@@ -60,10 +62,11 @@ FTMR_FN void ftmr_emit_records(ftmr_task *task)
     one_range.orders.at = &only_order;
     one_range.orders.count = 1;
     for (unsigned side = 0; side < FTMR_SIDES && call->outputs[side]; side++)
-        ftmr_emitter_start(&job->emitters[side], &job->store, call->outputs[side],
-                           ftmr_frame_of(FTMR_FRAME_RECORDS, stage->id * FTMR_SIDES + side, task->index, 0),
-                           call->sample ? 1 : job->plan.partitions,
-                           call->sample ? &one_range : &stage->outputs[side]->ranges);
+        ftmr_emitter_start(
+            &job->emitters[side], &job->store, call->outputs[side],
+            ftmr_frame_of(FTMR_FRAME_RECORDS, stage->id * FTMR_SIDES + side, task->index, 0),
+            call->sample ? 1 : job->plan.partitions,
+            call->sample ? &one_range : &stage->outputs[side]->ranges);
     if (job->checkpoints.may_hold_work && ftmr_keeps_progress(task))
         ftmr_load_progress(task);
     call->run(task);
@@ -94,10 +97,12 @@ FTMR_FN ftmr_task *ftmr_start_task(ftmr_stage *stage, uint32_t index)
     task->stage = stage;
     task->index = index;
     task->countdown = task->stride = 1;
-    task->thinning = stage->call.sample && input->records > FTMR_FEW_RECORDS ? FTMR_SAMPLE_THINNING : 1;
+    task->thinning =
+        stage->call.sample && input->records > FTMR_FEW_RECORDS ? FTMR_SAMPLE_THINNING : 1;
     task->records = task->resumed_at = 0;
-    task->random_state = ftmr_fingerprint_number(
-        ftmr_fingerprint_text(job->settings.seed, stage->call.name), (uint64_t)stage->repeat << 32 | index);
+    task->random_state =
+        ftmr_fingerprint_number(ftmr_fingerprint_text(job->settings.seed, stage->call.name),
+                                (uint64_t)stage->repeat << 32 | index);
     task->started = task->looked = ftmr_seconds();
     task->abandoned = task->torn = task->raised = task->save_due = task->has_progress_file = false;
     ftmr_result_clear(&task->result);
@@ -155,8 +160,10 @@ FTMR_FN bool ftmr_run_follow_up(ftmr_task *task, ftmr_digest *digest)
     return true;
 }
 
-/* Fills in the report's digest and verdicts, and packs the result. False if the task was given up. */
-FTMR_FN bool ftmr_run_task(ftmr_stage *stage, uint32_t index, ftmr_report *report, ftmr_bytes *result)
+/* Fills in the report's digest and verdicts, and packs the result. False if the task was given up.
+ */
+FTMR_FN bool ftmr_run_task(ftmr_stage *stage, uint32_t index, ftmr_report *report,
+                           ftmr_bytes *result)
 {
     ftmr_job *job = stage->job;
     ftmr_task *task = ftmr_start_task(stage, index);
@@ -225,7 +232,8 @@ FTMR_FN void ftmr_perform(ftmr_stage *stage, uint32_t index)
     double started = ftmr_seconds();
     ftmr_pulse_set(&ftmr_process.pulse.state, FTMR_PULSE_BUSY);
     bool done = ftmr_run_task(stage, index, &report, &result);
-    if (done && job->settings.check_determinism && (done = ftmr_run_task(stage, index, &again, &result)) &&
+    if (done && job->settings.check_determinism &&
+        (done = ftmr_run_task(stage, index, &again, &result)) &&
         !ftmr_digest_equal(report.digest, again.digest))
         ftmr_refuse_changed_result(stage, index);
     report.seconds = ftmr_book(job, ftmr_phase_of(stage, index), started, index);
@@ -242,7 +250,8 @@ FTMR_FN void ftmr_perform(ftmr_stage *stage, uint32_t index)
     }
     if (done && job->task.has_progress_file) {
         ftmr_path name = ftmr_progress_file_name(&job->task);
-        FTMR_PUSH(&job->status, job->checkpoints.spent_files, ftmr_copy_text(&job->status, name.text));
+        FTMR_PUSH(&job->status, job->checkpoints.spent_files,
+                  ftmr_copy_text(&job->status, name.text));
     }
     ftmr_discard_blocks(job);
     free(result.at);

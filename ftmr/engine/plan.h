@@ -10,7 +10,7 @@ enum { FTMR_NOBODY = -1 };
 
 typedef struct {
     uint64_t domain;
-    double speed; /* Relative to the others; 0 for a rank that gets no work. */
+    double speed;                /* Relative to the others; 0 for a rank that gets no work. */
     uint32_t load, quota, place; /* Partitions that it owns, and may own; its index in the ring. */
 } ftmr_member;
 
@@ -116,7 +116,8 @@ FTMR_FN void ftmr_plan_spread(const ftmr_plan *plan, int *holders, const int *fo
         holders[copy] = FTMR_NOBODY;
         for (size_t i = former ? 0 : plan->copies;
              i < plan->copies + ranks && least > copy / plan->domains; i++) {
-            int rank = i < plan->copies ? former[i] : plan->ring.at[(start + i - plan->copies) % ranks];
+            int rank =
+                i < plan->copies ? former[i] : plan->ring.at[(start + i - plan->copies) % ranks];
             uint32_t crowding = ftmr_plan_crowding(plan, holders, copy, rank);
             if (crowding < least)
                 least = crowding, holders[copy] = rank;

@@ -60,8 +60,8 @@ FTMR_FN void ftmr_leave_crash_note(const char *how)
     const char *directory = job->checkpoints.job_directory.text;
     ftmr_description where = ftmr_describe_task(task->stage, task->index);
     ftmr_path prefix = ftmr_crash_prefix(task->stage, task->index);
-    ftmr_path path = ftmr_path_of("%s/%s%016" PRIx64 "-%d", directory, prefix.text, job->launch,
-                                  job->wire.rank);
+    ftmr_path path =
+        ftmr_path_of("%s/%s%016" PRIx64 "-%d", directory, prefix.text, job->launch, job->wire.rank);
     ftmr_path note = ftmr_path_of("ftmr: rank %d %s in %s\n", job->wire.rank, how, where.text);
     if (ftmr_make_directories(directory, 0700))
         ftmr_write_file(path.text, ftmr_cstr(strstr(note.text, how)), 0600);
@@ -102,10 +102,11 @@ FTMR_FN int ftmr_on_finalize(MPI_Comm comm, int key, void *value, void *extra)
     return MPI_SUCCESS;
 }
 
-FTMR_FN void ftmr_start_pulse(const char *launcher_directory)
+FTMR_FN void ftmr_start_pulse(void)
 {
+    const char *launcher_directory = ftmr_setting("FTMR_LAUNCHER_DIR", NULL);
     int rank, key;
-    if (!*launcher_directory || ftmr_process.pulse_path.text[0])
+    if (!launcher_directory || ftmr_process.pulse_path.text[0])
         return;
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     ftmr_process.pulse_path = ftmr_path_of("%s/pulse-%d", launcher_directory, rank);
@@ -132,6 +133,7 @@ FTMR_FN uint64_t ftmr_process_enter(void)
         }
         process->watches_exit = process->watches_exit || atexit(ftmr_on_exit) == 0;
     }
+    ftmr_start_pulse();
     ftmr_pulse_set(&process->pulse.state, FTMR_PULSE_BUSY);
     return __atomic_fetch_add(&process->jobs_opened, 1, __ATOMIC_SEQ_CST);
 }

@@ -54,7 +54,8 @@ FTMR_FN void ftmr_check_parts(ftmr_stage *stage)
         ftmr_task_bytes(stage, check, &found, sizeof found);
         if (ftmr_digest_equal(written.digest, found.digest))
             continue;
-        ftmr_strike(stage->job, ftmr_part_writer(stage->job, part), stage, part, "wrote a bad file");
+        ftmr_strike(stage->job, ftmr_part_writer(stage->job, part), stage, part,
+                    "wrote a bad file");
         ftmr_bits_remove(&stage->known, check);
         ftmr_bits_add(&stage->job->status, &stage->job->says.bits, part);
     }
@@ -69,12 +70,14 @@ FTMR_FN void ftmr_say_missing(ftmr_stage *stage)
         ftmr_check_parts(stage);
     for (uint32_t task = 0; !stage->finished && task < stage->all_tasks; task++)
         if (!ftmr_bits_has(&stage->known, task))
-            ftmr_bits_add(&job->status, missing, task >= stage->tasks && stage->call.output_path
-                                                     ? task - stage->tasks : task);
+            ftmr_bits_add(&job->status, missing,
+                          task >= stage->tasks && stage->call.output_path ? task - stage->tasks
+                                                                          : task);
     for (unsigned side = 0; side < FTMR_SIDES && stage->outputs[side]; side++) {
         ftmr_dataset *dataset = stage->outputs[side];
         FTMR_EACH (index, job->held) {
-            if (!ftmr_bits_has(&dataset->wanted, *index) || ftmr_own_index(job, *index) >= job->active)
+            if (!ftmr_bits_has(&dataset->wanted, *index) ||
+                ftmr_own_index(job, *index) >= job->active)
                 continue;
             const ftmr_partition *partition = ftmr_partition_of(dataset, *index);
             for (uint32_t task = partition->folded; task < stage->tasks; task++)
@@ -94,7 +97,8 @@ FTMR_FN bool ftmr_agree_on_missing(ftmr_stage *stage)
         return false;
     stage->todo.count = 0;
     ftmr_bits_merge(&job->status, &stage->todo, job->agreed.bits.at, job->agreed.bits.count);
-    for (uint32_t part = 0; stage->call.output_path && stage->tasks + part < stage->all_tasks; part++)
+    for (uint32_t part = 0; stage->call.output_path && stage->tasks + part < stage->all_tasks;
+         part++)
         if (ftmr_bits_has(&stage->todo, part)) { /* What is written again is checked again. */
             ftmr_bits_add(&job->status, &stage->todo, stage->tasks + part);
             ftmr_bits_remove(&stage->known, stage->tasks + part);
@@ -114,18 +118,35 @@ FTMR_FN bool ftmr_agree_on_missing(ftmr_stage *stage)
 
 FTMR_FN bool ftmr_take_census(ftmr_stage *stage)
 {
-    for (unsigned side = 0; ftmr_votes(stage->job) && side < FTMR_SIDES && stage->outputs[side]; side++)
+    for (unsigned side = 0; ftmr_votes(stage->job) && side < FTMR_SIDES && stage->outputs[side];
+         side++)
         ftmr_discard_unsound_runs(stage->outputs[side]);
     ftmr_say_missing(stage);
     return ftmr_agree_on_missing(stage);
 }
 
-FTMR_FN uint32_t ftmr_count_lacking(const ftmr_stage *stage)
+/* How many wanted partitions of the stage's outputs are lacking; or are not, though their owner
+ * died. */
+FTMR_FN uint32_t ftmr_count_partitions(const ftmr_stage *stage, bool lacking)
 {
     uint32_t count = 0;
-    FTMR_EACH_BIT (task, &stage->todo)
-        count += task >= stage->tasks && stage->outputs[0];
+    for (unsigned side = 0; side < FTMR_SIDES && stage->outputs[side]; side++)
+        FTMR_EACH_BIT (index, &stage->outputs[side]->wanted)
+            count += ftmr_is_lacking(stage->outputs[side], index)
+                         ? lacking
+                         : !lacking && ftmr_bits_has(&stage->job->recovery.orphans, index);
     return count;
+}
+
+/* A round in which copies are offered, if any partition is lacking. False if all must start over.
+ */
+FTMR_FN bool ftmr_fetch(ftmr_stage *stage, void (*offer)(ftmr_dataset *dataset))
+{
+    if (!ftmr_count_partitions(stage, true))
+        return true;
+    for (unsigned side = 0; side < FTMR_SIDES && stage->outputs[side]; side++)
+        offer(stage->outputs[side]);
+    return ftmr_end_round(stage->job) && !stage->job->halted && ftmr_take_census(stage);
 }
 
 /* Steps 1 and 2 for one stage, which leave its `todo`. False if it must all start over. */
@@ -137,19 +158,14 @@ FTMR_FN bool ftmr_survey(ftmr_stage *stage)
         return true;
     }
     ftmr_pass_point(job, FTMR_AT_RECOVER);
-    if (!ftmr_take_census(stage))
+    if (!ftmr_take_census(stage) || !ftmr_fetch(stage, ftmr_offer_from_memory))
         return false;
-    uint32_t *restored[] = {&job->recovery.from_memory, &job->recovery.from_disk};
-    for (int level = 0; level < 1 + job->checkpoints.may_hold_work; level++) {
-        uint32_t lacking = ftmr_count_lacking(stage);
-        if (!lacking)
-            break;
-        for (unsigned side = 0; side < FTMR_SIDES && stage->outputs[side]; side++)
-            (level ? ftmr_offer_from_disk : ftmr_offer_from_memory)(stage->outputs[side]);
-        if (!ftmr_end_round(job) || job->halted || !ftmr_take_census(stage))
-            return false;
-        *restored[level] += lacking - (uint32_t)ftmr_min(lacking, ftmr_count_lacking(stage));
-    }
+    uint32_t lacking = ftmr_count_partitions(stage, true);
+    job->recovery.from_memory += ftmr_count_partitions(stage, false);
+    if (job->checkpoints.may_hold_work && !ftmr_fetch(stage, ftmr_offer_from_disk))
+        return false;
+    job->recovery.from_disk +=
+        lacking - (uint32_t)ftmr_min(lacking, ftmr_count_partitions(stage, true));
     FTMR_EACH_BIT (task, &stage->todo)
         job->recovery.redone += task < stage->tasks && ftmr_bits_has(&stage->known, task);
     return true;
@@ -160,11 +176,13 @@ FTMR_FN bool ftmr_survey(ftmr_stage *stage)
 FTMR_FN void ftmr_check_arrays(ftmr_stage *stage, uint32_t task)
 {
     ftmr_job *job = stage->job;
-    if (stage->finished || (!ftmr_bits_has(&job->live, task) && !ftmr_bits_has(&job->excused, task)))
-        ftmr_end_with(&job->status, FTMR_FAILED,
-                      "data that %s took from the program's arrays was lost with a rank, and cannot "
-                      "be computed again%s",
-                      stage->call.name, FTMR_KEEPS_COPIES ? "" : "; the ulfm-wc backend keeps copies");
+    if (stage->finished ||
+        (!ftmr_bits_has(&job->live, task) && !ftmr_bits_has(&job->excused, task)))
+        ftmr_end_with(
+            &job->status, FTMR_FAILED,
+            "data that %s took from the program's arrays was lost with a rank, and cannot "
+            "be computed again%s",
+            stage->call.name, FTMR_KEEPS_COPIES ? "" : "; the ulfm-wc backend keeps copies");
 }
 
 /* Marks the partitions that the stage's tasks will read. Returns the oldest stage that has any. */

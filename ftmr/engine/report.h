@@ -18,7 +18,8 @@ FTMR_FN void ftmr_send_account(ftmr_job *job)
     ftmr_pack_bytes(&job->status, &packed, &job->account, sizeof job->account);
     if (!ftmr_leads(job))
         ftmr_bytes_add(&job->status, &packed, job->spans.at, job->spans.count * sizeof(ftmr_span));
-    ftmr_send(job, ftmr_leader(job), ftmr_frame_of(FTMR_FRAME_ACCOUNT, 0, 0, 0), ftmr_view(&packed));
+    ftmr_send(job, ftmr_leader(job), ftmr_frame_of(FTMR_FRAME_ACCOUNT, 0, 0, 0),
+              ftmr_view(&packed));
     free(packed.at);
 }
 
@@ -39,7 +40,8 @@ FTMR_FN void ftmr_json_string(FILE *file, const char *before, const char *text)
 {
     fprintf(file, "%s\"", before);
     for (const unsigned char *at = (const unsigned char *)text; *at;) {
-        size_t size = *at >= ' ' && *at < 0x7f && *at != '"' && *at != '\\' ? 1 : ftmr_utf8_size(at);
+        size_t size =
+            *at >= ' ' && *at < 0x7f && *at != '"' && *at != '\\' ? 1 : ftmr_utf8_size(at);
         if (size)
             fwrite(at, 1, size, file);
         else
@@ -64,11 +66,13 @@ FTMR_FN void ftmr_json_account(FILE *file, const ftmr_account *account)
         ftmr_json_number(file, ": ", account->seconds[phase]);
     }
     fprintf(file,
-            "}, \"tasks\": %" PRIu64 ", \"tasks_taken_over\": %" PRIu64 ", \"tasks_redone\": %" PRIu64
-            ", \"records_resumed\": %" PRIu64 ", \"bytes_shuffled\": %" PRIu64 ", \"bytes_spilled\": %" PRIu64
+            "}, \"tasks\": %" PRIu64 ", \"tasks_taken_over\": %" PRIu64
+            ", \"tasks_redone\": %" PRIu64 ", \"records_resumed\": %" PRIu64
+            ", \"bytes_shuffled\": %" PRIu64 ", \"bytes_spilled\": %" PRIu64
             ", \"bytes_checkpointed\": %" PRIu64 ", \"checkpoints\": %" PRIu64,
             account->tasks, account->stolen_tasks, account->redone_tasks, account->resumed_records,
-            account->sent_bytes, account->spilled_bytes, account->checkpoint_bytes, account->checkpoints);
+            account->sent_bytes, account->spilled_bytes, account->checkpoint_bytes,
+            account->checkpoints);
 }
 
 /* Returns the busiest rank's working time over the mean. */
@@ -107,8 +111,9 @@ FTMR_FN void ftmr_json_stages(FILE *file, const ftmr_job *job)
         ftmr_json_string(file, before, stage->call.name);
         ftmr_json_number(file, ", \"start\": ", stage->started - job->opened);
         ftmr_json_number(file, ", \"seconds\": ", stage->seconds);
-        fprintf(file, ", \"tasks\": %" PRIu32 ", \"records\": %" PRIu64 ", \"is_sample\": %s}", stage->tasks,
-                stage->outputs[0] ? stage->outputs[0]->records : 0, stage->call.sample ? "true" : "false");
+        fprintf(file, ", \"tasks\": %" PRIu32 ", \"records\": %" PRIu64 ", \"is_sample\": %s}",
+                stage->tasks, stage->outputs[0] ? stage->outputs[0]->records : 0,
+                stage->call.sample ? "true" : "false");
         before = ",\n    {\"name\": ";
     }
     fputs("\n  ]", file);
@@ -129,13 +134,15 @@ FTMR_FN void ftmr_write_report(FILE *file, const ftmr_job *job)
             ",\n  \"status\": %d,\n  \"partitions\": %" PRIu32 ",\n  \"deaths\": %" PRIu32
             ",\n  \"partitions_restored_from_memory\": %" PRIu32
             ",\n  \"partitions_restored_from_checkpoints\": %" PRIu32 ",\n  \"total\": {",
-            job->halted, job->plan.partitions, (uint32_t)job->wire.ranks - ftmr_bits_count(&job->live),
-            job->recovered.from_memory, job->recovered.from_disk);
+            job->halted, job->plan.partitions,
+            (uint32_t)job->wire.ranks - ftmr_bits_count(&job->live), job->recovered.from_memory,
+            job->recovered.from_disk);
     ftmr_json_account(file, &sum);
     fputs("},\n  \"ranks\": [", file);
     for (int rank = 0; rank < job->wire.ranks; rank++) {
         bool alive = ftmr_bits_has(&job->live, (uint32_t)rank);
-        fprintf(file, "%s\n    {\"rank\": %d, \"alive\": %s", rank ? "," : "", rank, alive ? "true" : "false");
+        fprintf(file, "%s\n    {\"rank\": %d, \"alive\": %s", rank ? "," : "", rank,
+                alive ? "true" : "false");
         ftmr_json_string(file, ", \"host\": ", job->peers[rank].host);
         fputs(", ", file);
         ftmr_json_account(file, &job->accounts[rank]);
@@ -155,14 +162,19 @@ FTMR_FN void ftmr_write_trace(FILE *file, const ftmr_job *job)
         fprintf(file,
                 "%s\n{\"name\": \"thread_name\", \"ph\": \"M\", \"pid\": 1, \"tid\": %d, \"args\": "
                 "{\"name\": \"rank %d%s\"}}",
-                rank ? "," : "", rank + 1, rank, ftmr_bits_has(&job->live, (uint32_t)rank) ? "" : " (died)");
+                rank ? "," : "", rank + 1, rank,
+                ftmr_bits_has(&job->live, (uint32_t)rank) ? "" : " (died)");
     FTMR_EACH (span, job->spans) {
         const char *stage = job->stages.at[span->stage]->call.name;
-        ftmr_json_string(file, ",\n{\"name\": ", span->phase == FTMR_IN_GROUP || span->phase >= FTMR_IN_WAIT ? phases[span->phase] : stage);
+        ftmr_json_string(file, ",\n{\"name\": ",
+                         span->phase == FTMR_IN_GROUP || span->phase >= FTMR_IN_WAIT
+                             ? phases[span->phase]
+                             : stage);
         ftmr_json_string(file, ", \"cat\": ", phases[span->phase]);
         ftmr_json_number(file, ", \"ph\": \"X\", \"ts\": ", span->start * 1e6);
         ftmr_json_number(file, ", \"dur\": ", span->seconds * 1e6);
-        fprintf(file, ", \"pid\": 1, \"tid\": %" PRIu32 ", \"args\": {\"task\": %" PRIu32, span->rank + 1, span->task);
+        fprintf(file, ", \"pid\": 1, \"tid\": %" PRIu32 ", \"args\": {\"task\": %" PRIu32,
+                span->rank + 1, span->task);
         ftmr_json_string(file, ", \"stage\": ", stage);
         fputs("}}", file);
     }
@@ -170,7 +182,8 @@ FTMR_FN void ftmr_write_trace(FILE *file, const ftmr_job *job)
 }
 
 /* The job's result does not depend on this, so a failure is only told. */
-FTMR_FN void ftmr_write_json(const ftmr_job *job, const char *path, void (*write)(FILE *, const ftmr_job *))
+FTMR_FN void ftmr_write_json(const ftmr_job *job, const char *path,
+                             void (*write)(FILE *, const ftmr_job *))
 {
     if (!*path || !job->accounts)
         return;

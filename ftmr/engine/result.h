@@ -9,7 +9,7 @@
 enum { FTMR_MOST_TOTALS = 1 << 24 };
 
 #define FTMR_EXTEND_WITH_ZEROS(status, list, wanted) \
-    while ((list).count < (wanted)) \
+    while ((list).count < (wanted))                  \
     FTMR_PUSH(status, list, 0)
 
 FTMR_FN void ftmr_result_clear(ftmr_result *result)

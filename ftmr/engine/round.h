@@ -8,8 +8,9 @@
 #include "members.h"
 #include "vote.h"
 
-#define FTMR_DIVERGED \
-    "the ranks did not make the same ftmr call with the same parameters; the driver must take the " \
+#define FTMR_DIVERGED                                                                           \
+    "the ranks did not make the same ftmr call with the same parameters; the driver must take " \
+    "the "                                                                                      \
     "same path on every rank"
 
 /* ---- Hearing */
@@ -87,8 +88,8 @@ FTMR_FN void ftmr_receive(ftmr_job *job, int rank, ftmr_piece *piece)
     uint32_t kind = piece->frame.kind;
     if (kind == FTMR_FRAME_RECORDS || kind == FTMR_FRAME_GROUPS) {
         if (!peer->pending_damaged && (peer->pending_damaged = !ftmr_arrived_intact(job, piece)))
-            ftmr_say("data from rank %d on %s was damaged when it reached rank %d", rank, peer->host,
-                     job->wire.rank);
+            ftmr_say("data from rank %d on %s was damaged when it reached rank %d", rank,
+                     peer->host, job->wire.rank);
         if (job->status.code != FTMR_FAILED)
             FTMR_PUSH(&job->status, peer->pending, ftmr_share(piece));
         return;
@@ -118,7 +119,8 @@ FTMR_FN bool ftmr_read_inbox(ftmr_job *job, int rank)
 {
     bool any = false;
     ftmr_queue *inbox = &job->wire.links[rank].inbox;
-    for (ftmr_piece *piece; !job->peers[rank].ended && (piece = ftmr_next_piece(inbox)); any = true) {
+    for (ftmr_piece *piece; !job->peers[rank].ended && (piece = ftmr_next_piece(inbox));
+         any = true) {
         ftmr_receive(job, rank, piece);
         ftmr_release(&job->store, piece);
     }

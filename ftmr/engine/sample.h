@@ -7,7 +7,8 @@
 
 enum { FTMR_SAMPLES_PER_PARTITION = 512, FTMR_SAMPLED_KEY_BYTES = 1024 };
 
-/* Keeps an even selection of what a sampling task emitted: each key, and the bytes it stands for. */
+/* Keeps an even selection of what a sampling task emitted: each key, and the bytes it stands for.
+ */
 FTMR_FN void ftmr_take_samples(ftmr_task *task, const ftmr_pieces *pieces)
 {
     ftmr_job *job = task->job;
@@ -34,7 +35,8 @@ FTMR_FN void ftmr_take_samples(ftmr_task *task, const ftmr_pieces *pieces)
 
 FTMR_FN int ftmr_compare_samples(const void *context, const char *a, const char *b)
 {
-    return ftmr_compare_keys((const ftmr_shape *)context, ftmr_item_from(a, 0), ftmr_item_from(b, 0));
+    return ftmr_compare_keys((const ftmr_shape *)context, ftmr_item_from(a, 0),
+                             ftmr_item_from(b, 0));
 }
 
 /* Replaces a sampling stage's samples by the least key of each partition but the first. */
@@ -53,7 +55,8 @@ FTMR_FN void ftmr_choose_ranges(ftmr_stage *stage)
         FTMR_PUSH(status, entries, entry);
     }
     FTMR_LIST_RESERVE(status, entries, 2 * entries.count);
-    ftmr_sort_entries(entries.at, entries.at + entries.count, entries.count, ftmr_compare_samples, shape);
+    ftmr_sort_entries(entries.at, entries.at + entries.count, entries.count, ftmr_compare_samples,
+                      shape);
     for (size_t i = 0, next = 1; i < entries.count; i++) {
         const char *at = entries.at[i].item;
         ftmr_str key = ftmr_read_item(&at, FTMR_VARIABLE);

@@ -55,7 +55,8 @@ FTMR_FN void ftmr_assign(ftmr_stage *stage)
     FTMR_EACH_BIT (task, &stage->todo) {
         int runners[FTMR_MOST_REPLICAS];
         ftmr_assignment *assignment = &schedule->assignments.at[task];
-        assignment->expected = (uint8_t)ftmr_runners(stage, task, nth++, schedule->assigned, runners);
+        assignment->expected =
+            (uint8_t)ftmr_runners(stage, task, nth++, schedule->assigned, runners);
         assignment->runner = runners[0];
         for (uint32_t i = 0; i < assignment->expected; i++)
             if (runners[i] == job->wire.rank)
@@ -94,11 +95,13 @@ FTMR_FN uint32_t ftmr_task_to_take(const ftmr_stage *stage, double now)
     double latest = 0;
     for (uint32_t task = 0; task < stage->tasks; task++) {
         const ftmr_assignment *assignment = &job->schedule.assignments.at[task];
-        if (!assignment->expected || assignment->claimed || ftmr_awaits_fault(job, assignment->runner))
+        if (!assignment->expected || assignment->claimed ||
+            ftmr_awaits_fault(job, assignment->runner))
             continue;
         double end = job->peers[assignment->runner].seconds_left +=
             ftmr_predict(stage, assignment->runner, task);
-        if (end >= latest && end > ftmr_predict(stage, job->wire.rank, task) + FTMR_LEAST_GAIN_SECONDS)
+        if (end >= latest &&
+            end > ftmr_predict(stage, job->wire.rank, task) + FTMR_LEAST_GAIN_SECONDS)
             latest = end, best = task;
     }
     return best;
@@ -114,7 +117,8 @@ FTMR_FN void ftmr_claim(ftmr_job *job, uint32_t task)
 
 FTMR_FN bool ftmr_is_interrupted(const ftmr_job *job)
 {
-    return ftmr_is_ending(job) || ((job->hears.flags | job->says.flags) & FTMR_SAYS_CUT_SHORT) || ftmr_knows_of_death(job);
+    return ftmr_is_ending(job) || ((job->hears.flags | job->says.flags) & FTMR_SAYS_CUT_SHORT) ||
+           ftmr_knows_of_death(job);
 }
 
 /* This rank's next task, or FTMR_NO_BIT if it must wait. `next` is its place in its queue. */
@@ -128,7 +132,8 @@ FTMR_FN uint32_t ftmr_next_task(ftmr_stage *stage, size_t *next, double *weighed
     for (; *next < schedule->queue.count; ++*next) {
         uint32_t task = schedule->queue.at[*next];
         bool follow_up = task >= stage->tasks;
-        if (follow_up && (schedule->unresolved[0] || (job->wire.unsent_bytes && !schedule->following_up)))
+        if (follow_up &&
+            (schedule->unresolved[0] || (job->wire.unsent_bytes && !schedule->following_up)))
             break;
         schedule->following_up = follow_up;
         if (job->settings.replicas == 1 ? !schedule->assignments.at[task].claimed
@@ -153,9 +158,8 @@ FTMR_FN void ftmr_work(ftmr_stage *stage)
     schedule->following_up = false;
     double now = schedule->started, weighed = now, quiet_since = now, idle_since = now;
     ftmr_attend(job, now);
-    while (!ftmr_is_interrupted(job) &&
-           (schedule->unresolved[0] || schedule->unresolved[1] ||
-            (ftmr_votes(job) && next < schedule->queue.count))) {
+    while (!ftmr_is_interrupted(job) && (schedule->unresolved[0] || schedule->unresolved[1] ||
+                                         (ftmr_votes(job) && next < schedule->queue.count))) {
         uint32_t task = ftmr_next_task(stage, &next, &weighed, now);
         if (task == FTMR_NO_BIT) {
             ftmr_idle(job, ftmr_attend(job, now), &quiet_since);

@@ -38,9 +38,10 @@ enum { FTMR_MOST_PARTITIONS = 65536, FTMR_MOST_REPLICAS = 15, FTMR_MOST_FAULTS =
 enum { FTMR_SCOPE_RANK, FTMR_SCOPE_DOMAIN, FTMR_SCOPE_JOB };
 enum { FTMR_RESUME_AUTO, FTMR_RESUME_DISCARD, FTMR_RESUME_FORCE };
 
-#define FTMR_FAULT_NAMES "kill|freeze|flip|lose"
-enum { FTMR_FAULT_KILL, FTMR_FAULT_FREEZE, FTMR_FAULT_FLIP, FTMR_FAULT_LOSE };
-#define FTMR_POINT_NAMES "stage|read|map|shuffle|reduce|output|commit|checkpoint|recover|agree|close"
+#define FTMR_FAULT_NAMES "kill|freeze|stop|flip|lose"
+enum { FTMR_FAULT_KILL, FTMR_FAULT_FREEZE, FTMR_FAULT_STOP, FTMR_FAULT_FLIP, FTMR_FAULT_LOSE };
+#define FTMR_POINT_NAMES \
+    "stage|read|map|shuffle|reduce|output|commit|checkpoint|recover|agree|close"
 typedef enum {
     FTMR_AT_STAGE,
     FTMR_AT_READ,
@@ -64,14 +65,13 @@ typedef struct {
     uint64_t overwrite, quiet, check_determinism, seed, memory_bytes, partitions, split_bytes;
     uint64_t checkpoints_off, interval_records, scope, resume, replicas, quorum;
     double interval_seconds, mtbf_seconds, time_limit_seconds;
-    uint64_t launcher_on_terminal, fault_count;
+    uint64_t fault_count;
     ftmr_fault faults[FTMR_MOST_FAULTS];
-    ftmr_path local_dir, checkpoint_dir, report, trace, launcher_dir; /* Empty if not given. */
+    ftmr_path local_dir, checkpoint_dir, report, trace; /* Empty if not given. */
 } ftmr_settings;
 
 #define FTMR_PATHS_IN(settings) \
-    &(settings)->local_dir, &(settings)->checkpoint_dir, &(settings)->report, &(settings)->trace, \
-        &(settings)->launcher_dir
+    &(settings)->local_dir, &(settings)->checkpoint_dir, &(settings)->report, &(settings)->trace
 
 /* ---- Values */
 
@@ -101,7 +101,7 @@ FTMR_FN bool ftmr_parse_quantity(const char *text, const char *units, double *qu
 }
 
 #define FTMR_TIME_UNITS "=1|s=1|m=60|min=60|h=3600|d=86400"
-#define FTMR_SIZE_UNITS \
+#define FTMR_SIZE_UNITS                                                             \
     "=1|b=1|k=1024|kb=1024|kib=1024|m=1048576|mb=1048576|mib=1048576|g=1073741824|" \
     "gb=1073741824|gib=1073741824|t=1099511627776|tb=1099511627776|tib=1099511627776"
 
@@ -129,7 +129,7 @@ FTMR_FN const char *ftmr_setting(const char *variable, const char *option)
 }
 
 FTMR_FN void ftmr_bad_setting(ftmr_status *status, const char *variable, const char *text,
-                                   const char *wanted)
+                              const char *wanted)
 {
     ftmr_excerpt shown = ftmr_excerpt_of(ftmr_cstr(text));
     ftmr_end_with(status, FTMR_FAILED, "%s=%s is not valid: it takes %s", variable, shown.text,
@@ -137,9 +137,9 @@ FTMR_FN void ftmr_bad_setting(ftmr_status *status, const char *variable, const c
 }
 
 /* With no `units`, a whole number. */
-FTMR_FN uint64_t ftmr_number_setting(ftmr_status *status, const char *variable,
-                                          uint64_t option, const char *units, uint64_t least,
-                                          uint64_t most, const char *wanted)
+FTMR_FN uint64_t ftmr_number_setting(ftmr_status *status, const char *variable, uint64_t option,
+                                     const char *units, uint64_t least, uint64_t most,
+                                     const char *wanted)
 {
     ftmr_path given = ftmr_path_of("%" PRIu64, option);
     const char *text = ftmr_setting(variable, option ? given.text : NULL);
@@ -206,9 +206,10 @@ FTMR_FN void ftmr_read_faults(ftmr_status *status, const char *option, ftmr_sett
             !ftmr_parse_u64(ftmr_take_field(&item, ':'), &fault.rank) ||
             !ftmr_parse_choice(ftmr_take_field(&item, ':'), FTMR_POINT_NAMES, &fault.point) ||
             (item.size && !ftmr_parse_u64(item, &fault.visit))) {
-            ftmr_bad_setting(status, "FTMR_INJECT", text,
-                             "up to 64 of FAULT:RANK:POINT[:VISIT] with commas between, where FAULT "
-                             "is " FTMR_FAULT_NAMES " and POINT is " FTMR_POINT_NAMES);
+            ftmr_bad_setting(
+                status, "FTMR_INJECT", text,
+                "up to 64 of FAULT:RANK:POINT[:VISIT] with commas between, where FAULT "
+                "is " FTMR_FAULT_NAMES " and POINT is " FTMR_POINT_NAMES);
             return;
         }
         settings->faults[settings->fault_count++] = fault;
@@ -216,19 +217,20 @@ FTMR_FN void ftmr_read_faults(ftmr_status *status, const char *option, ftmr_sett
 }
 
 FTMR_FN void ftmr_read_settings(ftmr_status *status, const ftmr_options *options,
-                                     ftmr_settings *settings)
+                                ftmr_settings *settings)
 {
     const uint64_t vast = (uint64_t)1 << 60;
     memset(settings, 0, sizeof *settings);
     settings->overwrite = options->overwrite;
-    settings->quiet = ftmr_number_setting(status, "FTMR_QUIET", options->quiet, NULL, 0, 1, "0 or 1");
+    settings->quiet =
+        ftmr_number_setting(status, "FTMR_QUIET", options->quiet, NULL, 0, 1, "0 or 1");
     settings->check_determinism = ftmr_number_setting(
         status, "FTMR_CHECK_DETERMINISM", options->check_determinism, NULL, 0, 1, "0 or 1");
     settings->seed =
         ftmr_number_setting(status, "FTMR_SEED", options->seed, NULL, 0, UINT64_MAX, "a number");
-    settings->memory_bytes =
-        ftmr_number_setting(status, "FTMR_MEMORY", options->memory_bytes, FTMR_SIZE_UNITS,
-                            FTMR_LEAST_MEMORY_BYTES, vast, "a size of at least 16M, such as 512M or 2G");
+    settings->memory_bytes = ftmr_number_setting(status, "FTMR_MEMORY", options->memory_bytes,
+                                                 FTMR_SIZE_UNITS, FTMR_LEAST_MEMORY_BYTES, vast,
+                                                 "a size of at least 16M, such as 512M or 2G");
     settings->partitions = ftmr_number_setting(status, "FTMR_PARTITIONS", options->partitions, NULL,
                                                1, FTMR_MOST_PARTITIONS, "a number from 1 to 65536");
     settings->split_bytes =
@@ -245,18 +247,18 @@ FTMR_FN void ftmr_read_settings(ftmr_status *status, const ftmr_options *options
     settings->resume =
         ftmr_choice_setting(status, "FTMR_RESUME", options->resume, "auto|discard|force");
     settings->mtbf_seconds = ftmr_time_setting(status, "FTMR_MTBF", options->mtbf);
-    settings->time_limit_seconds = ftmr_time_setting(status, "FTMR_TIME_LIMIT", options->time_limit);
+    settings->time_limit_seconds =
+        ftmr_time_setting(status, "FTMR_TIME_LIMIT", options->time_limit);
     settings->local_dir = ftmr_path_setting("FTMR_LOCAL_DIR", options->local_dir);
     settings->checkpoint_dir = ftmr_path_setting("FTMR_CHECKPOINT_DIR", options->checkpoint_dir);
     settings->report = ftmr_path_setting("FTMR_REPORT", options->report);
     settings->trace = ftmr_path_setting("FTMR_TRACE", options->trace);
-    settings->launcher_dir = ftmr_path_setting("FTMR_LAUNCHER_DIR", NULL);
-    settings->launcher_on_terminal = ftmr_setting("FTMR_LAUNCHER_TERMINAL", NULL) != NULL;
     ftmr_read_interval(status, options->checkpoint_interval, settings);
     ftmr_read_faults(status, options->inject, settings);
 }
 
-FTMR_FN void ftmr_pack_settings(ftmr_status *status, const ftmr_settings *settings, ftmr_bytes *packed)
+FTMR_FN void ftmr_pack_settings(ftmr_status *status, const ftmr_settings *settings,
+                                ftmr_bytes *packed)
 {
     const ftmr_path *paths[] = {FTMR_PATHS_IN(settings)};
     ftmr_pack_bytes(status, packed, settings,

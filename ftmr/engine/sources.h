@@ -28,7 +28,8 @@ FTMR_FN ftmr_paths ftmr_inputs(char *const *many, int count)
 /* In place of a file: its contents, which must be the same on every rank. */
 FTMR_FN ftmr_paths ftmr_literal(ftmr_str contents)
 {
-    ftmr_paths paths = {NULL, NULL, 0, ftmr_str_of(contents.data ? contents.data : "", contents.size)};
+    ftmr_paths paths = {NULL, NULL, 0,
+                        ftmr_str_of(contents.data ? contents.data : "", contents.size)};
     return paths;
 }
 
@@ -86,19 +87,20 @@ FTMR_FN void ftmr_check_roots(ftmr_job *job, const ftmr_dataset *source)
 }
 
 /* Lists the files now; they are read by the stages that use the source. */
-FTMR_FN ftmr_dataset *ftmr_open_files(ftmr_job *job, const ftmr_reader *reader,
-                                           ftmr_paths paths, ftmr_str argument)
+FTMR_FN ftmr_dataset *ftmr_open_files(ftmr_job *job, const ftmr_reader *reader, ftmr_paths paths,
+                                      ftmr_str argument)
 {
     if (!ftmr_enter(job))
         return &job->nothing;
-    uint64_t signature = ftmr_fingerprint(ftmr_fingerprint_text(0, reader->name), argument.data, argument.size);
+    uint64_t signature =
+        ftmr_fingerprint(ftmr_fingerprint_text(0, reader->name), argument.data, argument.size);
     for (int i = 0; i < paths.count; i++)
         job->signature = ftmr_fingerprint_text(job->signature + signature, ftmr_path_at(&paths, i));
     if (!ftmr_ask_leader(job, ftmr_list_inputs, &paths))
         return &job->nothing;
     ftmr_str packed = ftmr_view(&job->agreed.bits);
-    ftmr_dataset *source =
-        ftmr_new_dataset(job, FTMR_FROM_FILES, NULL, ftmr_fingerprint(signature, packed.data, packed.size));
+    ftmr_dataset *source = ftmr_new_dataset(job, FTMR_FROM_FILES, NULL,
+                                            ftmr_fingerprint(signature, packed.data, packed.size));
     source->reader = reader;
     ftmr_bytes_add(&job->status, &source->argument, argument.data, argument.size);
     ftmr_bytes_add(&job->status, &source->listing.packed, packed.data, packed.size);
@@ -112,7 +114,8 @@ FTMR_FN ftmr_dataset *ftmr_open_files(ftmr_job *job, const ftmr_reader *reader,
 
 FTMR_FN ftmr_dataset *ftmr_open_numbers(ftmr_job *job, uint64_t count)
 {
-    ftmr_dataset *source = ftmr_new_dataset(job, FTMR_FROM_NUMBERS, NULL, ftmr_fingerprint_number(0, count));
+    ftmr_dataset *source =
+        ftmr_new_dataset(job, FTMR_FROM_NUMBERS, NULL, ftmr_fingerprint_number(0, count));
     source->records = count;
     return source;
 }
@@ -131,7 +134,7 @@ FTMR_FN ftmr_arrays ftmr_arrays_of(const ftmr_task *task)
 }
 
 FTMR_FN ftmr_dataset *ftmr_take_arrays(ftmr_job *job, const char *name, const ftmr_shape *shape,
-                                            void (*run)(ftmr_task *task), const ftmr_arrays *arrays)
+                                       void (*run)(ftmr_task *task), const ftmr_arrays *arrays)
 {
     ftmr_call call = FTMR_ZERO;
     call.name = name;
@@ -143,7 +146,8 @@ FTMR_FN ftmr_dataset *ftmr_take_arrays(ftmr_job *job, const char *name, const ft
     ftmr_stage *stage = ftmr_run_call(&call);
     ftmr_dataset *dataset = stage->outputs[0];
     /* Only now are the contents known, on which all that follows from them depends. */
-    dataset->signature = ftmr_fingerprint(dataset->signature, stage->digests, stage->tasks * sizeof(ftmr_digest));
+    dataset->signature =
+        ftmr_fingerprint(dataset->signature, stage->digests, stage->tasks * sizeof(ftmr_digest));
     return dataset;
 }
 

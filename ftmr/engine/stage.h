@@ -1,4 +1,5 @@
-/* From a call to a stage: checking it, giving it tasks and datasets, and replaying or running it. */
+/* From a call to a stage: checking it, giving it tasks and datasets, and replaying or running it.
+ */
 #ifndef FTMR_ENGINE_STAGE_H
 #define FTMR_ENGINE_STAGE_H
 
@@ -26,10 +27,11 @@ FTMR_FN FTMR_PRINTF(2) void ftmr_fail_job(ftmr_job *job, const char *format, ...
 FTMR_FN bool ftmr_enter(ftmr_job *job)
 {
     if (strcmp(job->backend, FTMR_BACKEND_NAME) != 0)
-        ftmr_fail_job(job,
-                      "a job opened by code built for %s was used by code built for " FTMR_BACKEND_NAME
-                      "; compile every file with the same -DFTMR_BACKEND_ flag",
-                      job->backend);
+        ftmr_fail_job(
+            job,
+            "a job opened by code built for %s was used by code built for " FTMR_BACKEND_NAME
+            "; compile every file with the same -DFTMR_BACKEND_ flag",
+            job->backend);
     return !job->halted;
 }
 
@@ -37,7 +39,8 @@ FTMR_FN bool ftmr_enter(ftmr_job *job)
 
 FTMR_FN uint32_t ftmr_partitions_for(uint64_t input_bytes, int ranks)
 {
-    size_t by_size = ftmr_clamp(input_bytes / FTMR_PARTITION_INPUT_BYTES, FTMR_LEAST_PARTITIONS, 1024);
+    size_t by_size =
+        ftmr_clamp(input_bytes / FTMR_PARTITION_INPUT_BYTES, FTMR_LEAST_PARTITIONS, 1024);
     size_t by_ranks = ranks > FTMR_LEAST_PARTITIONS ? 2 * (size_t)ranks : 0;
     return 1U << ftmr_log2_up(ftmr_min(ftmr_max(by_size, by_ranks), FTMR_MOST_PARTITIONS));
 }
@@ -71,8 +74,9 @@ FTMR_FN void ftmr_cut_tasks(ftmr_stage *stage)
     uint64_t tasks = job->plan.partitions;
     if (input->origin == FTMR_FROM_FILES) {
         uint64_t span = input->listing.span;
-        stage->split_bytes = job->settings.split_bytes ? job->settings.split_bytes
-                                                       : ftmr_split_bytes_for(span, job->plan.partitions);
+        stage->split_bytes = job->settings.split_bytes
+                                 ? job->settings.split_bytes
+                                 : ftmr_split_bytes_for(span, job->plan.partitions);
         tasks = (span + stage->split_bytes - 1) / stage->split_bytes;
     } else if (input->origin == FTMR_FROM_NUMBERS) {
         tasks = ftmr_min(input->records, ftmr_max(1024, 4 * tasks));
@@ -88,8 +92,8 @@ FTMR_FN void ftmr_cut_tasks(ftmr_stage *stage)
 
 /* ---- Making stages */
 
-FTMR_FN ftmr_dataset *ftmr_new_dataset(ftmr_job *job, ftmr_origin origin,
-                                            const ftmr_shape *shape, uint64_t signature)
+FTMR_FN ftmr_dataset *ftmr_new_dataset(ftmr_job *job, ftmr_origin origin, const ftmr_shape *shape,
+                                       uint64_t signature)
 {
     ftmr_dataset *dataset = FTMR_NEW(&job->status, ftmr_dataset, 1);
     dataset->job = job;
@@ -120,7 +124,8 @@ FTMR_FN uint64_t ftmr_sign_call(const ftmr_stage *stage)
 FTMR_FN void ftmr_add_outputs(ftmr_stage *stage)
 {
     ftmr_job *job = stage->job;
-    for (unsigned side = 0; !stage->call.sample && side < FTMR_SIDES && stage->call.outputs[side]; side++) {
+    for (unsigned side = 0; !stage->call.sample && side < FTMR_SIDES && stage->call.outputs[side];
+         side++) {
         ftmr_dataset *dataset = ftmr_new_dataset(job, FTMR_FROM_STAGE, stage->call.outputs[side],
                                                  ftmr_fingerprint_number(stage->signature, side));
         dataset->stage = stage;
@@ -186,7 +191,8 @@ FTMR_FN void ftmr_flip_in_input(ftmr_stage *stage, uint64_t flip)
     FTMR_EACH (member, stage->call.inputs[0]->members)
         if (flip && job->held.count && (*member)->partitions)
             ftmr_flip_in_pieces(&job->store, (*member)->shape,
-                                &(*member)->partitions[job->held.at[flip % job->held.count]].run, flip, false);
+                                &(*member)->partitions[job->held.at[flip % job->held.count]].run,
+                                flip, false);
 }
 
 /* Fails the job if a file has not as many records as its head says, as when it was cut short. */
@@ -202,7 +208,8 @@ FTMR_FN void ftmr_check_promises(ftmr_stage *stage)
     }
     for (size_t file = 0; file < listing->files.count; file++)
         if (surplus[file])
-            ftmr_fail_job(stage->job, "%s has %" PRIu64 " %s than its head says", listing->files.at[file].path,
+            ftmr_fail_job(stage->job, "%s has %" PRIu64 " %s than its head says",
+                          listing->files.at[file].path,
                           surplus[file] < 0 ? -(uint64_t)surplus[file] : (uint64_t)surplus[file],
                           surplus[file] < 0 ? "records fewer" : "records more");
     free(surplus);
@@ -249,10 +256,11 @@ FTMR_FN ftmr_stage *ftmr_run_call(const ftmr_call *call)
     ftmr_stage *samples[FTMR_SIDES] = {NULL, NULL};
     if (ftmr_check_inputs(job, call) && call->groups && call->inputs[1] &&
         !ftmr_placed_alike(call->inputs[0]->shape, call->inputs[1]->shape))
-        ftmr_fail_job(job,
-                      "%s cannot join %s and %s: neither may be sorted, and both must have the same "
-                      "partitioner; map one to a type that is placed like the other",
-                      call->name, call->inputs[0]->shape->name, call->inputs[1]->shape->name);
+        ftmr_fail_job(
+            job,
+            "%s cannot join %s and %s: neither may be sorted, and both must have the same "
+            "partitioner; map one to a type that is placed like the other",
+            call->name, call->inputs[0]->shape->name, call->inputs[1]->shape->name);
     for (unsigned side = 0; !job->halted && side < FTMR_SIDES && call->outputs[side]; side++) {
         ftmr_call sampling = *call;
         sampling.sample = call->outputs[side];
@@ -272,7 +280,8 @@ FTMR_FN ftmr_stage *ftmr_run_call(const ftmr_call *call)
     return job->halted ? &job->no_stage : stage;
 }
 
-/* Returns `now`, or on a restart what it was the first time, so that the driver goes the same way. */
+/* Returns `now`, or on a restart what it was the first time, so that the driver goes the same way.
+ */
 FTMR_FN ftmr_str ftmr_remember(ftmr_job *job, const char *name, ftmr_str question, ftmr_str now)
 {
     ftmr_call call = FTMR_ZERO;

@@ -7,7 +7,9 @@
 #include "operations.h"
 #include "output.h"
 
-#define FTMR_DATASET_SIGNATURE "\x89" "ftmrds\n"
+#define FTMR_DATASET_SIGNATURE \
+    "\x89"                     \
+    "ftmrds\n"
 enum { FTMR_DATASET_VERSION = 1, FTMR_DATASET_SIGNATURE_BYTES = 8 };
 
 /* ---- Saving */
@@ -96,7 +98,8 @@ FTMR_FN bool ftmr_stored_head(ftmr_in *in, ftmr_str *text)
     if (!ftmr_take_frame(in, &rest, &frame, &types))
         return false;
     if (frame.dataset != FTMR_DATASET_VERSION)
-        return ftmr_bad_input(in, *text, "format version %" PRIu32 " needs a newer ftmr", frame.dataset);
+        return ftmr_bad_input(in, *text, "format version %" PRIu32 " needs a newer ftmr",
+                              frame.dataset);
     ftmr_excerpt shown = ftmr_excerpt_of(types);
     if (frame.first != ftmr_unpack_number(&wanted))
         return ftmr_bad_input(in, *text, "it holds (%s), whose fields are not those of (%s)",
@@ -160,9 +163,10 @@ FTMR_FN void ftmr_check_stored(ftmr_job *job, const void *context, ftmr_bytes *a
     ftmr_output_state state = ftmr_inspect_output(&job->status, path, answer);
     if (state != FTMR_OUTPUT_WHOLE)
         ftmr_end_with(&job->status, FTMR_FAILED, "cannot load %s: %s", path,
-                      state == FTMR_OUTPUT_ABSENT    ? strerror(ENOENT)
-                      : state == FTMR_OUTPUT_DAMAGED ? "parts of it are missing or have changed size"
-                                                     : "it is not a saved ftmr dataset alone");
+                      state == FTMR_OUTPUT_ABSENT ? strerror(ENOENT)
+                      : state == FTMR_OUTPUT_DAMAGED
+                          ? "parts of it are missing or have changed size"
+                          : "it is not a saved ftmr dataset alone");
 }
 
 FTMR_FN ftmr_dataset *ftmr_load_dataset(ftmr_job *job, const ftmr_shape *shape, const char *path)
@@ -173,8 +177,9 @@ FTMR_FN ftmr_dataset *ftmr_load_dataset(ftmr_job *job, const ftmr_shape *shape, 
         return &job->nothing;
     ftmr_pack_number(&job->status, &wanted, shape->layout());
     ftmr_pack_text(&job->status, &wanted, shape->types);
-    ftmr_call call = ftmr_call_on("ftmr_load", ftmr_load_task,
-                                  ftmr_open_files(job, &reader, ftmr_input(path), ftmr_view(&wanted)));
+    ftmr_call call =
+        ftmr_call_on("ftmr_load", ftmr_load_task,
+                     ftmr_open_files(job, &reader, ftmr_input(path), ftmr_view(&wanted)));
     call.outputs[0] = shape;
     free(wanted.at);
     return ftmr_run_call(&call)->outputs[0];

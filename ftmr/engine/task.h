@@ -25,7 +25,8 @@ FTMR_FN void ftmr_notice_stop(ftmr_job *job, double now)
     if (job->checkpoints.enabled)
         ftmr_end_with(&job->status, FTMR_STOPPED, "stopped by %s", cause);
     else
-        ftmr_end_with(&job->status, FTMR_FAILED, "stopped by %s, with no checkpoint to resume from", cause);
+        ftmr_end_with(&job->status, FTMR_FAILED, "stopped by %s, with no checkpoint to resume from",
+                      cause);
 }
 
 /* All that must not wait for a task to end: messages, stops, checkpoints. Returns whether any
@@ -49,7 +50,8 @@ FTMR_FN bool ftmr_attend(ftmr_job *job, double now)
     return moved;
 }
 
-/* Whether other ranks have made the running task needless. Replicas run on while any task is open. */
+/* Whether other ranks have made the running task needless. Replicas run on while any task is open.
+ */
 FTMR_FN bool ftmr_is_overtaken(const ftmr_task *task)
 {
     const ftmr_job *job = task->job;
@@ -88,7 +90,8 @@ FTMR_OUTLINE ftmr_verdict ftmr_look_around(ftmr_task *task)
 
     /* Look about every 50 microseconds, or after each record if they are slow. */
     bool quick = !skip && task->thinning == 1 && now - task->looked < 5e-5;
-    size_t most = job->settings.interval_records ? job->settings.interval_records / 4 + 1 : SIZE_MAX;
+    size_t most =
+        job->settings.interval_records ? job->settings.interval_records / 4 + 1 : SIZE_MAX;
     task->stride = (uint32_t)ftmr_clamp(quick ? 2 * task->stride : task->stride / 4, 1,
                                         ftmr_min(most, FTMR_MOST_STRIDE));
     task->countdown = task->stride;
@@ -196,7 +199,10 @@ FTMR_HOT uint64_t ftmr_task_number(const ftmr_task *task) { return task->index; 
 FTMR_HOT uint64_t ftmr_record_number(const ftmr_task *task) { return ftmr_records_seen(task) - 1; }
 
 /* Scratch space on this node. */
-FTMR_FN const char *ftmr_local_directory(const ftmr_task *task) { return task->job->store.spill_directory; }
+FTMR_FN const char *ftmr_local_directory(const ftmr_task *task)
+{
+    return task->job->store.spill_directory;
+}
 
 /* This rank's state of that name, or NULL if it has none yet. */
 FTMR_INLINE void *ftmr_find_cache(const ftmr_job *job, const char *name)
@@ -208,7 +214,7 @@ FTMR_INLINE void *ftmr_find_cache(const ftmr_job *job, const char *name)
 }
 
 FTMR_FN void *ftmr_add_cache(ftmr_job *job, const char *name, size_t size,
-                                  void (*tear_down)(void *state))
+                             void (*tear_down)(void *state))
 {
     ftmr_cache cache = {name, ftmr_zeroed(&job->status, size), tear_down};
     FTMR_PUSH(&job->status, job->caches, cache);

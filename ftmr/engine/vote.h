@@ -20,7 +20,8 @@ FTMR_FN double ftmr_task_weight(const ftmr_stage *stage, uint32_t task)
 {
     const ftmr_dataset *input = stage->call.inputs[0];
     if (input->origin == FTMR_FROM_FILES)
-        return (double)ftmr_min(stage->split_bytes, input->listing.span - task * stage->split_bytes);
+        return (double)ftmr_min(stage->split_bytes,
+                                input->listing.span - task * stage->split_bytes);
     if (input->origin == FTMR_FROM_NUMBERS)
         return (double)(ftmr_first_number(stage, task + 1) - ftmr_first_number(stage, task));
     return 1;
@@ -90,21 +91,27 @@ FTMR_FN void ftmr_receive_report(ftmr_job *job, int rank, const ftmr_piece *piec
 
     ftmr_assignment *assignment = &schedule->assignments.at[task];
     if (!report.abstains) {
-        ftmr_ballot ballot = {rank,          stage->id,              task,
-                              report.digest, peer->pending, !peer->pending_damaged, report.copied != 0};
+        ftmr_ballot ballot = {rank,
+                              stage->id,
+                              task,
+                              report.digest,
+                              peer->pending,
+                              !peer->pending_damaged,
+                              report.copied != 0};
         memset(&peer->pending, 0, sizeof peer->pending);
         ftmr_count_ballot(stage, ballot, &report, result);
     }
     assignment->claimed = true;
     assignment->reported++;
-    if (!assignment->resolved && (assignment->adopted || assignment->reported >= assignment->expected)) {
+    if (!assignment->resolved &&
+        (assignment->adopted || assignment->reported >= assignment->expected)) {
         assignment->resolved = true;
         schedule->unresolved[task >= stage->tasks]--;
     }
 }
 
 FTMR_FN void ftmr_strike(ftmr_job *job, int rank, const ftmr_stage *stage, uint32_t task,
-                              const char *offence)
+                         const char *offence)
 {
     ftmr_description where = ftmr_describe_task(stage, task);
     ftmr_peer *peer = &job->peers[rank];
@@ -112,7 +119,8 @@ FTMR_FN void ftmr_strike(ftmr_job *job, int rank, const ftmr_stage *stage, uint3
         ftmr_say("rank %d on %s %s in %s", rank, peer->host, offence, where.text);
 }
 
-/* After a round: names the ranks whose ballots have turned out wrong, now or in an earlier round. */
+/* After a round: names the ranks whose ballots have turned out wrong, now or in an earlier round.
+ */
 FTMR_FN void ftmr_judge_ballots(ftmr_job *job)
 {
     FTMR_EACH (assignment, job->schedule.assignments) {

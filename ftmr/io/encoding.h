@@ -7,7 +7,10 @@
 
 #define FTMR_LITERAL(text) ftmr_str_of(text, sizeof(text) - 1)
 
-FTMR_FN bool ftmr_is_gzip(ftmr_str head) { return ftmr_starts_with(head, FTMR_LITERAL("\x1f\x8b\x08")); }
+FTMR_FN bool ftmr_is_gzip(ftmr_str head)
+{
+    return ftmr_starts_with(head, FTMR_LITERAL("\x1f\x8b\x08"));
+}
 
 /* Without a byte order mark, it shows as ASCII text with a NUL beside every character. */
 FTMR_FN bool ftmr_looks_like_utf16(ftmr_str head)
@@ -15,7 +18,8 @@ FTMR_FN bool ftmr_looks_like_utf16(ftmr_str head)
     size_t pairs = ftmr_min(head.size / 2, 256), text_at[2] = {0, 0};
     for (size_t i = 0; i < 2 * pairs; i++) {
         char byte = head.data[i];
-        text_at[i % 2] += !head.data[i ^ 1] && (ftmr_is_space(byte) || (byte >= ' ' && byte <= '~'));
+        text_at[i % 2] +=
+            !head.data[i ^ 1] && (ftmr_is_space(byte) || (byte >= ' ' && byte <= '~'));
     }
     return pairs >= 4 && ftmr_max(text_at[0], text_at[1]) * 10 >= pairs * 9;
 }
@@ -44,7 +48,10 @@ FTMR_FN const char *ftmr_why_not_text(ftmr_str head)
         {0, 6, "7z\xbc\xaf\x27\x1c", "a 7z archive; unpack it first"},
         {257, 6, "ustar\0", "a tar archive; unpack it first"},
         {257, 8, "ustar  \0", "a tar archive; unpack it first"},
-        {0, 8, "\x89" "ftmrds\n", "a saved ftmr dataset; read it with its type's _load function"},
+        {0, 8,
+         "\x89"
+         "ftmrds\n",
+         "a saved ftmr dataset; read it with its type's _load function"},
     };
     for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++)
         if (head.size >= kinds[i].offset + kinds[i].size &&

@@ -35,10 +35,11 @@ typedef struct {
 
 struct ftmr_in {
     /* For readers. */
-    bool at_end;       /* No bytes will follow those in the text. */
+    bool at_end; /* No bytes will follow those in the text. */
     const char *path;
     ftmr_str argument; /* What the source was opened with. */
-    uint64_t head_state[FTMR_HEAD_STATE_BYTES / 8]; /* Zero before `head`; theirs until the next file. */
+    uint64_t
+        head_state[FTMR_HEAD_STATE_BYTES / 8]; /* Zero before `head`; theirs until the next file. */
 
     bool promises_records;     /* A `head` may say how many records the file has, */
     uint64_t promised_records; /* and the stage then fails if it has another number. */
@@ -52,7 +53,7 @@ struct ftmr_in {
     bool rejected;      /* The error is about the bytes, not about the machine. */
     unsigned notes;
     ftmr_buffer buffer;
-    ftmr_str text;                     /* In the buffer, and not yet used. */
+    ftmr_str text;                             /* In the buffer, and not yet used. */
     uint64_t buffer_offset, first_record, end; /* In the file. */
 };
 
@@ -76,8 +77,9 @@ FTMR_FN ssize_t ftmr_in_read(ftmr_in *in, char *to, size_t size, uint64_t offset
         int got = gzread((gzFile)in->gzip, to, (unsigned)size), code;
         const char *reason = gzerror((gzFile)in->gzip, &code);
         if (code != Z_OK)
-            ftmr_end_with(in->status, FTMR_FAILED, "%s: damaged gzip data after byte %" PRIu64 ": %s",
-                          in->path, offset + (uint64_t)(got > 0 ? got : 0),
+            ftmr_end_with(in->status, FTMR_FAILED,
+                          "%s: damaged gzip data after byte %" PRIu64 ": %s", in->path,
+                          offset + (uint64_t)(got > 0 ? got : 0),
                           strchr(reason, ' ') ? strchr(reason, ' ') + 1 : reason);
         return code == Z_OK ? got : -1;
     }
@@ -158,7 +160,8 @@ FTMR_FN bool ftmr_in_refill(ftmr_in *in)
     in->buffer_offset = ftmr_in_offset(in, in->text.data);
     memmove(in->buffer.data, in->text.data, kept);
     uint64_t next = in->buffer_offset + kept;
-    size_t wanted = ftmr_min(FTMR_READ_BYTES, 4 * FTMR_KIB + ftmr_min(in->end - ftmr_min(next, in->end), FTMR_GIB));
+    size_t wanted = ftmr_min(FTMR_READ_BYTES,
+                             4 * FTMR_KIB + ftmr_min(in->end - ftmr_min(next, in->end), FTMR_GIB));
     wanted = ftmr_min(ftmr_max(wanted, kept / 2), FTMR_MOST_RECORD_BYTES - kept);
     if (!ftmr_buffer_reserve(in->status, &in->buffer, kept + wanted, kept))
         return false;
@@ -190,7 +193,8 @@ FTMR_FN bool ftmr_in_is_unchanged(ftmr_in *in)
         return true;
     if (fstat(in->descriptor, &info) != 0)
         return ftmr_file_error(in->status, "read", in->path);
-    return ((uint64_t)info.st_size == in->file->size && ftmr_modified(&info) == in->file->modified) ||
+    return ((uint64_t)info.st_size == in->file->size &&
+            ftmr_modified(&info) == in->file->modified) ||
            FTMR_ERROR(in->status, "input %s changed while the job was running", in->path);
 }
 
@@ -246,8 +250,8 @@ FTMR_FN bool ftmr_in_open(ftmr_in *in, const ftmr_file *file)
         return false;
     const char *suffix = strrchr(file->path, '.');
     bool is_text = reader->content != FTMR_BINARY;
-    if (!file->literal && ftmr_is_gzip(in->text) && (is_text || (suffix && !strcmp(suffix, ".gz"))) &&
-        !ftmr_in_start_gzip(in))
+    if (!file->literal && ftmr_is_gzip(in->text) &&
+        (is_text || (suffix && !strcmp(suffix, ".gz"))) && !ftmr_in_start_gzip(in))
         return false;
     const char *reason = is_text ? ftmr_why_not_text(in->text) : NULL;
     if (reason)
@@ -262,7 +266,7 @@ FTMR_FN bool ftmr_in_open(ftmr_in *in, const ftmr_file *file)
 /* Gets ready to read the records that start in [begin, end). False if there are none. A file that
  * cannot be split is read whole if `takes_whole`, and otherwise not at all. */
 FTMR_FN bool ftmr_in_start(ftmr_in *in, const ftmr_file *file, uint64_t begin, uint64_t end,
-                                bool takes_whole)
+                           bool takes_whole)
 {
     in->end = begin ? 0 : end; /* Of the head, read no more than is needed. */
     bool opened = in->file != file;

@@ -1,4 +1,5 @@
-/* The files behind some input paths, in a fixed order, laid end to end so that they can be split. */
+/* The files behind some input paths, in a fixed order, laid end to end so that they can be split.
+ */
 #ifndef FTMR_IO_LISTING_H
 #define FTMR_IO_LISTING_H
 
@@ -75,7 +76,8 @@ FTMR_FN bool ftmr_walk_path(ftmr_walk *walk, const char *path, size_t depth)
                 ftmr_file_error(status, "read input", path);
     FTMR_EACH (name, names) {
         ftmr_path child = ftmr_path_of("%s/%s", path, *name);
-        good = good && (**name == '.' || **name == '_' || ftmr_walk_path(walk, child.text, depth + 1));
+        good =
+            good && (**name == '.' || **name == '_' || ftmr_walk_path(walk, child.text, depth + 1));
     }
     ftmr_names_free(&names);
     return good;

@@ -49,7 +49,8 @@ FTMR_FN void ftmr_part_flush(ftmr_part *part)
     char *start = part->buffer.data;
     size_t held = (size_t)(part->at - start), size = ftmr_min(held, FTMR_WRITE_BYTES);
     part->digest = ftmr_digest_add(part->digest, start, size);
-    if (part->descriptor >= 0 && !part->status->code && !ftmr_write_at(part->descriptor, start, size, part->bytes))
+    if (part->descriptor >= 0 && !part->status->code &&
+        !ftmr_write_at(part->descriptor, start, size, part->bytes))
         ftmr_file_error(part->status, "write output", part->shown_as);
     part->bytes += size;
     memmove(start, start + size, held - size);

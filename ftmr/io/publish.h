@@ -13,7 +13,8 @@ FTMR_FN bool ftmr_resolve_path(const char *path, ftmr_path *resolved)
 {
     ftmr_path known = ftmr_path_of("%s", path), missing = ftmr_path_of("%s", ""), found;
     for (size_t size; !realpath(known.text, found.text);) {
-        if (errno != ENOENT || !(size = strlen(known.text)) || !strcmp(known.text, "."))
+        if (errno != ENOENT || !(size = strlen(known.text)) || !strcmp(known.text, ".") ||
+            !strcmp(ftmr_base_name(known.text), ".."))
             return false;
         if (known.text[size - 1] == '/') {
             known.text[size - 1] = 0;
@@ -22,7 +23,8 @@ FTMR_FN bool ftmr_resolve_path(const char *path, ftmr_path *resolved)
         missing = ftmr_path_of("/%s%s", ftmr_base_name(known.text), missing.text);
         known = ftmr_parent_of(known.text);
     }
-    *resolved = ftmr_path_of("%s%s", missing.text[0] && !found.text[1] ? "" : found.text, missing.text);
+    *resolved =
+        ftmr_path_of("%s%s", missing.text[0] && !found.text[1] ? "" : found.text, missing.text);
     return true;
 }
 
@@ -54,7 +56,7 @@ FTMR_FN bool ftmr_is_part_name(const char *name)
 
 /* Also reads its _SUCCESS file, if it has one. */
 FTMR_FN ftmr_output_state ftmr_inspect_output(ftmr_status *status, const char *path,
-                                                   ftmr_bytes *success)
+                                              ftmr_bytes *success)
 {
     ftmr_path marker = ftmr_path_of("%s/_SUCCESS", path);
     if (!ftmr_exists(path))
@@ -122,7 +124,8 @@ FTMR_FN bool ftmr_is_held(const char *path)
     return held;
 }
 
-/* Each launch stages under a name of its own, so ranks left over from another cannot write there. */
+/* Each launch stages under a name of its own, so ranks left over from another cannot write there.
+ */
 FTMR_FN ftmr_path ftmr_staging_path(const char *output, uint64_t launch)
 {
     ftmr_path parent = ftmr_parent_of(output);
@@ -148,7 +151,7 @@ FTMR_FN bool ftmr_make_staging(ftmr_status *status, const char *output, const ch
 
 /* Puts the staged parts in place. With `replace`, an earlier output there is removed. */
 FTMR_FN bool ftmr_publish(ftmr_status *status, const char *staging, const char *output,
-                               ftmr_str success, bool replace)
+                          ftmr_str success, bool replace)
 {
     ftmr_path marker = ftmr_path_of("%s/_SUCCESS", staging), parent = ftmr_parent_of(output);
     ftmr_path old = ftmr_path_of("%s-old", staging);

@@ -38,8 +38,8 @@ typedef struct {
     int rank, ranks;
     ftmr_store *store;
     ftmr_link *links;
-    ftmr_bits dead;     /* As far as this rank knows. */
-    int acknowledged;   /* How many deaths MPI has told of. */
+    ftmr_bits dead;   /* As far as this rank knows. */
+    int acknowledged; /* How many deaths MPI has told of. */
     size_t unsent_bytes, sending_bytes, receiving_bytes;
     uint64_t sent_bytes;
     bool abandoned;
@@ -61,7 +61,7 @@ FTMR_FN ftmr_transfer *ftmr_dequeue(ftmr_queue *queue)
 }
 
 FTMR_FN ftmr_transfer *ftmr_queue_piece(ftmr_wire *wire, ftmr_queue *queue, ftmr_piece *piece,
-                                             size_t offset, size_t bytes)
+                                        size_t offset, size_t bytes)
 {
     ftmr_transfer *transfer = FTMR_NEW(wire->store->status, ftmr_transfer, 1);
     transfer->piece = piece;
@@ -163,7 +163,6 @@ FTMR_FN ftmr_transfer *ftmr_finished_transfer(ftmr_wire *wire, int peer, ftmr_qu
     if (complete)
         ftmr_wire_find_dead(wire);
     if (!complete || ftmr_is_dead(wire, peer) ||
-        /* NOLINTNEXTLINE(clang-analyzer-optin.mpi.MPI-Checker): it cannot follow the queues. */
         !ftmr_went_well(wire, peer, MPI_Wait(request, MPI_STATUS_IGNORE)))
         return NULL;
     return ftmr_dequeue(queue);
@@ -232,7 +231,8 @@ FTMR_FN void ftmr_unwrap(ftmr_wire *wire, ftmr_link *link, ftmr_piece *received,
         } else {
             ftmr_take(&message, FTMR_FRAME_BYTES);
             ftmr_queue_piece(wire, &link->inbox,
-                             ftmr_piece_of(wire->store, frame, ftmr_take(&message, frame.size)), 0, 0);
+                             ftmr_piece_of(wire->store, frame, ftmr_take(&message, frame.size)), 0,
+                             0);
         }
     }
     if (message.size)
@@ -259,7 +259,8 @@ FTMR_FN bool ftmr_accept_message(ftmr_wire *wire)
     int found = 0, bytes = 0;
     MPI_Message message;
     MPI_Status about;
-    if (MPI_Improbe(MPI_ANY_SOURCE, FTMR_TAG, wire->comm, &found, &message, &about) != MPI_SUCCESS ||
+    if (MPI_Improbe(MPI_ANY_SOURCE, FTMR_TAG, wire->comm, &found, &message, &about) !=
+            MPI_SUCCESS ||
         !found)
         return false;
     int peer = about.MPI_SOURCE;
@@ -271,9 +272,9 @@ FTMR_FN bool ftmr_accept_message(ftmr_wire *wire)
         ftmr_queue_piece(wire, &wire->links[peer].receiving,
                          ftmr_piece_new(wire->store, (size_t)bytes), 0, (size_t)bytes);
     wire->receiving_bytes += transfer->bytes;
-    ftmr_went_well(wire, peer,
-                   MPI_Imrecv(transfer->piece->block.data, bytes, MPI_BYTE, &message,
-                              &transfer->request));
+    ftmr_went_well(
+        wire, peer,
+        MPI_Imrecv(transfer->piece->block.data, bytes, MPI_BYTE, &message, &transfer->request));
     ftmr_pump_receives(wire, peer);
     return true;
 }
@@ -329,8 +330,8 @@ FTMR_FN bool ftmr_wire_agree(ftmr_wire *wire, bool content, ftmr_bits *live)
     int votes;
     do {
         ftmr_wire_find_dead(wire);
-        votes = content && ftmr_bits_count(live) + ftmr_bits_count(&wire->dead) ==
-                               (uint32_t)wire->ranks;
+        votes = content &&
+                ftmr_bits_count(live) + ftmr_bits_count(&wire->dead) == (uint32_t)wire->ranks;
     } while (!ftmr_backend_agree(wire->comm, &votes));
     if (votes)
         return true;

@@ -27,7 +27,8 @@ FTMR_READER(ftmr_fixed, ftmr_str, FTMR_BINARY, NULL, ftmr_sync_fixed, ftmr_parse
 FTMR_FN ftmr_fixed ftmr_read_fixed(ftmr_job *job, ftmr_paths paths, size_t record_bytes)
 {
     if (!record_bytes || record_bytes > FTMR_MOST_RECORD_BYTES)
-        ftmr_fail_job(job, "ftmr_read_fixed takes records of 1 byte to 1 GiB, not %zu", record_bytes);
+        ftmr_fail_job(job, "ftmr_read_fixed takes records of 1 byte to 1 GiB, not %zu",
+                      record_bytes);
     return ftmr_fixed_open(job, paths, ftmr_str_of(&record_bytes, sizeof record_bytes));
 }
 

@@ -1,5 +1,5 @@
-/* Tables with a header row, separated by tabs, commas, semicolons, bars or blanks. Columns are asked
- * for by name, so their order may differ from file to file. */
+/* Tables with a header row, separated by tabs, commas, semicolons, bars or blanks. Columns are
+ * asked for by name, so their order may differ from file to file. */
 #ifndef FTMR_READERS_COLUMNS_H
 #define FTMR_READERS_COLUMNS_H
 
@@ -9,8 +9,9 @@
 enum { FTMR_MOST_COLUMNS = 64, FTMR_MOST_TITLE_LINES = 20 };
 
 typedef struct {
-    const ftmr_str *fields; /* Those that were asked for, in that order, without quotes or padding. */
-    ftmr_in *in;            /* For ftmr_bad_input. */
+    const ftmr_str
+        *fields; /* Those that were asked for, in that order, without quotes or padding. */
+    ftmr_in *in; /* For ftmr_bad_input. */
 } ftmr_row;
 
 typedef struct {
@@ -21,7 +22,10 @@ typedef struct {
     char separator[8];    /* Empty for blanks. */
 } ftmr_table_format;
 
-FTMR_HOT ftmr_table_format *ftmr_table_format_of(ftmr_in *in) { return (ftmr_table_format *)in->head_state; }
+FTMR_HOT ftmr_table_format *ftmr_table_format_of(ftmr_in *in)
+{
+    return (ftmr_table_format *)in->head_state;
+}
 
 FTMR_HOT ftmr_fields ftmr_table_fields(const ftmr_table_format *format, ftmr_str line)
 {
@@ -29,7 +33,10 @@ FTMR_HOT ftmr_fields ftmr_table_fields(const ftmr_table_format *format, ftmr_str
     return ftmr_fields_of(line, separators);
 }
 
-FTMR_FN bool ftmr_is_comment(ftmr_str line) { return ftmr_starts_with(ftmr_trim(line), FTMR_LITERAL("#")); }
+FTMR_FN bool ftmr_is_comment(ftmr_str line)
+{
+    return ftmr_starts_with(ftmr_trim(line), FTMR_LITERAL("#"));
+}
 
 /* How many of the wanted names the line has once, when cut at the format's separator. A name in
  * another case counts if the exact one is not there. */
@@ -59,7 +66,8 @@ FTMR_FN bool ftmr_is_table_header(ftmr_in *in, ftmr_str line)
 {
     ftmr_table_format *format = ftmr_table_format_of(in);
     /* A table of one column has no separator; with a comma for one, its blanks stay. */
-    bool single = !memchr(line.data, ' ', line.size) || ftmr_equal_ignoring_case(ftmr_trim(line), in->argument);
+    bool single = !memchr(line.data, ' ', line.size) ||
+                  ftmr_equal_ignoring_case(ftmr_trim(line), in->argument);
     for (const char *separator = "\t;,| "; *separator; separator++) {
         ftmr_str repeated = FTMR_ZERO;
         format->separator[0] = *separator != ' ' ? *separator : single ? ',' : 0;
@@ -87,7 +95,8 @@ FTMR_FN bool ftmr_columns_head(ftmr_in *in, ftmr_str *text)
         while (comment && ftmr_take_row(in, &next, &below) && ftmr_is_blank_row(below))
             continue;
         /* A comment is the header only if it is the last, and no plain header follows it. */
-        if (!(comment && (ftmr_is_comment(below) || (below.size && ftmr_is_table_header(in, below)))) &&
+        if (!(comment &&
+              (ftmr_is_comment(below) || (below.size && ftmr_is_table_header(in, below)))) &&
             (ftmr_is_table_header(in, line) || (comment && ftmr_is_table_header(in, names))))
             return true;
         if (!comment && !format->titles++)
@@ -97,7 +106,9 @@ FTMR_FN bool ftmr_columns_head(ftmr_in *in, ftmr_str *text)
     }
     ftmr_excerpt names = ftmr_excerpt_of(in->argument);
     if (format->titles > FTMR_MOST_TITLE_LINES || (!more && in->at_end && format->titles))
-        return FTMR_ERROR(in->status, "%s:%" PRIu64 ": no header row here or just below names all of the columns %s",
+        return FTMR_ERROR(in->status,
+                          "%s:%" PRIu64
+                          ": no header row here or just below names all of the columns %s",
                           in->path, ftmr_in_line_at(in, format->first_title), names.text);
     return false;
 }
@@ -129,12 +140,15 @@ FTMR_OUTLINE bool ftmr_parse_row(ftmr_in *in, ftmr_str *text, ftmr_row *row)
             }
     }
     bool fits = !fields.bad_quotes && width >= format->width && filled <= format->width;
-    if (FTMR_UNLIKELY(ftmr_is_one_of(*line.data, "# ")) && ftmr_is_comment(line) && (!fits || filled == 1))
+    if (FTMR_UNLIKELY(ftmr_is_one_of(*line.data, "# ")) && ftmr_is_comment(line) &&
+        (!fits || filled == 1))
         return false;
     if (fields.bad_quotes)
-        return ftmr_bad_input(in, line, "the quotation marks do not pair up; a field cannot span lines");
+        return ftmr_bad_input(in, line,
+                              "the quotation marks do not pair up; a field cannot span lines");
     if (!fits)
-        return ftmr_bad_input(in, line, "the row has %" PRIu64 " columns, and the header %" PRIu64, width, format->width);
+        return ftmr_bad_input(in, line, "the row has %" PRIu64 " columns, and the header %" PRIu64,
+                              width, format->width);
     for (size_t i = 0; doubled; i++, doubled >>= 1)
         if (doubled & 1)
             format->fields[i] = ftmr_undouble_quotes(in, format->fields[i]);
@@ -153,10 +167,12 @@ FTMR_FN ftmr_columns ftmr_read_columns(ftmr_job *job, ftmr_paths paths, const ch
         ftmr_str name = ftmr_trim(ftmr_take_field(&rest, ','));
         for (ftmr_str later = rest; later.size;)
             if (ftmr_str_equal(name, ftmr_trim(ftmr_take_field(&later, ','))))
-                ftmr_fail_job(job, "ftmr_read_columns was asked for a column twice, in \"%s\"", names);
+                ftmr_fail_job(job, "ftmr_read_columns was asked for a column twice, in \"%s\"",
+                              names);
     }
     if (!count || count > FTMR_MOST_COLUMNS)
-        ftmr_fail_job(job, "ftmr_read_columns takes 1 to %d names, not %zu", FTMR_MOST_COLUMNS, count);
+        ftmr_fail_job(job, "ftmr_read_columns takes 1 to %d names, not %zu", FTMR_MOST_COLUMNS,
+                      count);
     return ftmr_columns_open(job, paths, ftmr_cstr(names));
 }
 

@@ -21,7 +21,10 @@ typedef struct {
     uint64_t usual_byte, least_id, id_span; /* What lets a row take the fast path. */
 } ftmr_edge_format;
 
-FTMR_HOT ftmr_edge_format *ftmr_edge_format_of(ftmr_in *in) { return (ftmr_edge_format *)in->head_state; }
+FTMR_HOT ftmr_edge_format *ftmr_edge_format_of(ftmr_in *in)
+{
+    return (ftmr_edge_format *)in->head_state;
+}
 
 FTMR_INLINE bool ftmr_is_edge_comment(ftmr_str line)
 {
@@ -34,7 +37,10 @@ FTMR_INLINE bool ftmr_is_edge_comment(ftmr_str line)
  * separators: so 1 234,5 and 1,234;5 are errors rather than other edges. */
 FTMR_INLINE ftmr_fields ftmr_edge_fields(const ftmr_edge_format *format, ftmr_str line)
 {
-    const char *hard = format->separator == ',' ? "," : format->separator == ';' ? ";" : format->separator ? "\t" : "";
+    const char *hard = format->separator == ','   ? ","
+                       : format->separator == ';' ? ";"
+                       : format->separator        ? "\t"
+                                                  : "";
     ftmr_separators separators = {hard, !format->separator};
     return ftmr_fields_of(line, separators);
 }
@@ -79,7 +85,8 @@ FTMR_INLINE bool ftmr_parse_vertex(ftmr_in *in, ftmr_str line, ftmr_str field, u
                                                                        : "not a number");
     if (!rest.size || (ftmr_str_equal(rest, FTMR_LITERAL(".0")) && *vertex < UINT64_C(1) << 53))
         return true;
-    return ftmr_bad_input(in, line, "vertex id \"%s\" is not a whole number in plain digits", shown.text);
+    return ftmr_bad_input(in, line, "vertex id \"%s\" is not a whole number in plain digits",
+                          shown.text);
 }
 
 FTMR_INLINE bool ftmr_parse_edge_row(ftmr_in *in, ftmr_str line, ftmr_edge *edge)
@@ -90,13 +97,18 @@ FTMR_INLINE bool ftmr_parse_edge_row(ftmr_in *in, ftmr_str line, ftmr_edge *edge
     for (uint64_t column = 0; column <= ftmr_max(format->source_column, format->target_column) &&
                               ftmr_next_field(&fields, &field);
          column++)
-        *(column == format->source_column ? &source : column == format->target_column ? &target : &field) = field;
+        *(column == format->source_column   ? &source
+          : column == format->target_column ? &target
+                                            : &field) = field;
     if (fields.bad_quotes)
         return ftmr_bad_input(in, line, "the quotation marks do not pair up");
-    if (!ftmr_parse_vertex(in, line, source, &edge->source) || !ftmr_parse_vertex(in, line, target, &edge->target))
+    if (!ftmr_parse_vertex(in, line, source, &edge->source) ||
+        !ftmr_parse_vertex(in, line, target, &edge->target))
         return false;
-    if (format->is_matrix && (edge->source - 1 >= format->rows || edge->target - 1 >= format->columns))
-        return ftmr_bad_input(in, line, "the entry lies outside the %" PRIu64 " x %" PRIu64 " matrix",
+    if (format->is_matrix &&
+        (edge->source - 1 >= format->rows || edge->target - 1 >= format->columns))
+        return ftmr_bad_input(in, line,
+                              "the entry lies outside the %" PRIu64 " x %" PRIu64 " matrix",
                               format->rows, format->columns);
     return true;
 }
@@ -104,10 +116,12 @@ FTMR_INLINE bool ftmr_parse_edge_row(ftmr_in *in, ftmr_str line, ftmr_edge *edge
 FTMR_OUTLINE bool ftmr_parse_edge_slowly(ftmr_in *in, ftmr_str *text, ftmr_edge *edge)
 {
     ftmr_str line;
-    return ftmr_take_row(in, text, &line) && !ftmr_is_edge_comment(line) && ftmr_parse_edge_row(in, line, edge);
+    return ftmr_take_row(in, text, &line) && !ftmr_is_edge_comment(line) &&
+           ftmr_parse_edge_row(in, line, edge);
 }
 
-/* A number, and the byte after it. Most ids have under eight digits, and so fit one word with it. */
+/* A number, and the byte after it. Most ids have under eight digits, and so fit one word with it.
+ */
 FTMR_HOT bool ftmr_take_id(ftmr_str *text, uint64_t *id, char *after)
 {
     uint64_t word = ftmr_load_u64(text->data);
@@ -137,11 +151,13 @@ FTMR_HOT bool ftmr_parse_edge(ftmr_in *in, ftmr_str *text, ftmr_edge *edge)
     ftmr_str rest = *text;
     char between, end;
     edge->symmetric = format->symmetric != 0;
-    if (FTMR_LIKELY(rest.size >= 32 && ftmr_take_id(&rest, &edge->source, &between) &&
-                    (uint64_t)(unsigned char)between == format->usual_byte &&
-                    ftmr_take_id(&rest, &edge->target, &end) &&
-                    edge->source - format->least_id <= format->id_span && edge->target - format->least_id <= format->id_span &&
-                    (end == '\n' || end == '\r' || (end == between && ftmr_skip_columns(in, &rest))))) {
+    if (FTMR_LIKELY(
+            rest.size >= 32 && ftmr_take_id(&rest, &edge->source, &between) &&
+            (uint64_t)(unsigned char)between == format->usual_byte &&
+            ftmr_take_id(&rest, &edge->target, &end) &&
+            edge->source - format->least_id <= format->id_span &&
+            edge->target - format->least_id <= format->id_span &&
+            (end == '\n' || end == '\r' || (end == between && ftmr_skip_columns(in, &rest))))) {
         ftmr_take(&rest, FTMR_UNLIKELY(end == '\r') && rest.size && *rest.data == '\n');
         *text = rest;
         return true;
@@ -173,9 +189,12 @@ FTMR_FN bool ftmr_read_banner(ftmr_in *in, ftmr_str line)
         i++;
     format->is_matrix = true;
     format->symmetric = ftmr_is_named(words[4], "symmetric skew-symmetric hermitian");
-    if (ftmr_is_named(words[2], "coordinate") && (format->symmetric || ftmr_is_named(words[4], "general")))
+    if (ftmr_is_named(words[2], "coordinate") &&
+        (format->symmetric || ftmr_is_named(words[4], "general")))
         return true;
-    return ftmr_bad_input(in, line, "only general and symmetric Matrix Market files in coordinate format are edge lists");
+    return ftmr_bad_input(
+        in, line,
+        "only general and symmetric Matrix Market files in coordinate format are edge lists");
 }
 
 FTMR_FN bool ftmr_read_size_line(ftmr_in *in, ftmr_str line)
@@ -185,7 +204,8 @@ FTMR_FN bool ftmr_read_size_line(ftmr_in *in, ftmr_str line)
     uint64_t *sizes[] = {&format->rows, &format->columns, &in->promised_records};
     for (size_t i = 0; i < 3; i++)
         if (!ftmr_next_word(&rest, &word) || !ftmr_parse_u64(word, sizes[i]))
-            return ftmr_bad_input(in, line, "a Matrix Market file needs its rows, columns and entries here");
+            return ftmr_bad_input(in, line,
+                                  "a Matrix Market file needs its rows, columns and entries here");
     in->promises_records = true;
     return true;
 }
@@ -207,7 +227,8 @@ FTMR_FN bool ftmr_is_edge_header(ftmr_fields fields)
             continue;
         }
         unsigned char first = field.size ? (unsigned char)*field.data : 0;
-        if (!((first | 0x20) >= 'a' && (first | 0x20) <= 'z') && first < 0xc3 && first != '_' && first != ':')
+        if (!((first | 0x20) >= 'a' && (first | 0x20) <= 'z') && first < 0xc3 && first != '_' &&
+            first != ':')
             return false;
         if (ftmr_is_named(field, "na nan null none n/a inf"))
             return false;
@@ -234,7 +255,8 @@ FTMR_FN bool ftmr_read_edge_header(ftmr_in *in, ftmr_str line)
     format->header_columns = column;
     format->source_column = named ? source : first;
     format->target_column = named ? target : first + 1;
-    ftmr_path note = ftmr_path_of("skipped the header, and took edges from column %" PRIu64 " to column %" PRIu64,
+    ftmr_path note = ftmr_path_of("skipped the header, and took edges from column %" PRIu64
+                                  " to column %" PRIu64,
                                   format->source_column + 1, format->target_column + 1);
     ftmr_note_input(in, line, note.text);
     return true;
@@ -249,11 +271,13 @@ FTMR_FN bool ftmr_inspect_first_edge(ftmr_in *in, ftmr_str line)
     for (ftmr_str field; ftmr_next_field(&fields, &field) && !(field.size && *field.data == '#');)
         columns += field.size || !fields.done;
     if (format->header_columns && columns == format->header_columns + 1)
-        return ftmr_bad_input(in, line, "this row has one more column than the header has names, so the "
-                                        "first may be an index or the source; name every column");
+        return ftmr_bad_input(in, line,
+                              "this row has one more column than the header has names, so the "
+                              "first may be an index or the source; name every column");
     ftmr_take_u64(&line, &id);
     bool is_simple = format->source_column == 0 && format->target_column == 1 && line.size &&
-                     (format->separator ? (uint64_t)*line.data == format->separator : ftmr_is_one_of(*line.data, " \t"));
+                     (format->separator ? (uint64_t)*line.data == format->separator
+                                        : ftmr_is_one_of(*line.data, " \t"));
     format->usual_byte = is_simple ? (unsigned char)*line.data : UINT64_MAX;
     format->least_id = format->is_matrix;
     format->id_span = format->is_matrix ? ftmr_min(format->rows, format->columns) - 1 : UINT64_MAX;
@@ -269,16 +293,21 @@ FTMR_FN bool ftmr_edges_head(ftmr_in *in, ftmr_str *text)
         return false;
     format->target_column += !format->source_column && !format->target_column;
     ftmr_str trimmed = ftmr_trim(line);
-    if (ftmr_equal_ignoring_case(ftmr_str_of(trimmed.data, ftmr_min(trimmed.size, banner.size)), banner)) {
+    if (ftmr_equal_ignoring_case(ftmr_str_of(trimmed.data, ftmr_min(trimmed.size, banner.size)),
+                                 banner)) {
         ftmr_read_banner(in, line);
     } else if (ftmr_is_separator_hint(trimmed) && !format->header_columns) {
         ftmr_note_input(in, line, "skipped the line that names the separator");
     } else if (!ftmr_is_edge_comment(line) && format->is_matrix && !in->promises_records) {
         ftmr_read_size_line(in, line);
     } else if (!ftmr_is_edge_comment(line)) {
-        format->separator = format->header_columns ? format->separator : ftmr_guess_separator(line, true);
-        if (format->header_columns || format->is_matrix || !ftmr_is_edge_header(ftmr_edge_fields(format, line))) {
-            format->separator = format->separator == '\t' && format->header_columns ? '\t' : ftmr_guess_separator(line, false);
+        format->separator =
+            format->header_columns ? format->separator : ftmr_guess_separator(line, true);
+        if (format->header_columns || format->is_matrix ||
+            !ftmr_is_edge_header(ftmr_edge_fields(format, line))) {
+            format->separator = format->separator == '\t' && format->header_columns
+                                    ? '\t'
+                                    : ftmr_guess_separator(line, false);
             return ftmr_inspect_first_edge(in, line);
         }
         ftmr_read_edge_header(in, line);

@@ -33,7 +33,10 @@ FTMR_INLINE bool ftmr_sync_to_row(ftmr_in *in, ftmr_str *text)
     return false;
 }
 
-FTMR_INLINE bool ftmr_is_one_of(char byte, const char *bytes) { return byte && strchr(bytes, byte); }
+FTMR_INLINE bool ftmr_is_one_of(char byte, const char *bytes)
+{
+    return byte && strchr(bytes, byte);
+}
 
 /* The separators between fields: `hard` ones, of which two in a row enclose an empty field, and
  * with `blanks` any run of spaces and tabs too. */
@@ -58,7 +61,8 @@ FTMR_INLINE ftmr_fields ftmr_fields_of(ftmr_str line, ftmr_separators separators
 FTMR_INLINE void ftmr_skip_padding(ftmr_fields *fields)
 {
     ftmr_str *rest = &fields->rest;
-    while (rest->size && ftmr_is_space(*rest->data) && !ftmr_is_one_of(*rest->data, fields->separators.hard))
+    while (rest->size && ftmr_is_space(*rest->data) &&
+           !ftmr_is_one_of(*rest->data, fields->separators.hard))
         ftmr_take(rest, 1);
 }
 
@@ -90,7 +94,8 @@ FTMR_INLINE bool ftmr_next_field(ftmr_fields *fields, ftmr_str *field)
     } else {
         size_t size = 0;
         if (!separators->blanks && !separators->hard[1]) {
-            const char *end = rest->size ? (const char *)memchr(rest->data, *separators->hard, rest->size) : NULL;
+            const char *end =
+                rest->size ? (const char *)memchr(rest->data, *separators->hard, rest->size) : NULL;
             size = end ? (size_t)(end - rest->data) : rest->size;
         }
         while (size < rest->size && !ftmr_is_one_of(rest->data[size], separators->hard) &&

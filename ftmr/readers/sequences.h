@@ -24,7 +24,8 @@ FTMR_FN bool ftmr_sequences_head(ftmr_in *in, ftmr_str *text)
         in->head_state[0] = (uint64_t)*text->data;
         ftmr_take_row(in, &rest, &line);
         if (rest.size && rest.data[-1] == '\r' && *rest.data != '\n' && *rest.data != '\r')
-            return ftmr_bad_input(in, line, "lines end in a bare carriage return; convert them to LF or CRLF");
+            return ftmr_bad_input(
+                in, line, "lines end in a bare carriage return; convert them to LF or CRLF");
         return true;
     }
     if (!ftmr_take_row(in, &rest, &line))
@@ -129,8 +130,11 @@ FTMR_FN bool ftmr_reject_fastq(ftmr_in *in, const ftmr_str *lines)
     if (*lines[0].data != '@')
         return ftmr_bad_input(in, lines[0], "a FASTQ record starts with @");
     if (!ftmr_starts_fastq(lines))
-        return ftmr_bad_input(in, lines[2], "a FASTQ record's third line starts with +; its sequence cannot be wrapped");
-    return ftmr_bad_input(in, lines[3], "the quality has %zu characters, and the sequence %zu", lines[3].size, lines[1].size);
+        return ftmr_bad_input(
+            in, lines[2],
+            "a FASTQ record's third line starts with +; its sequence cannot be wrapped");
+    return ftmr_bad_input(in, lines[3], "the quality has %zu characters, and the sequence %zu",
+                          lines[3].size, lines[1].size);
 }
 
 /* The next range would take a broken first record for the end of this one's last, and pass over it.
@@ -142,7 +146,8 @@ FTMR_FN bool ftmr_check_following_fastq(ftmr_in *in, ftmr_str text)
         start = text = rest;
     if (ftmr_take_lines(in, &text, lines, 3))
         return ftmr_starts_fastq(lines) || ftmr_reject_fastq(in, lines);
-    return in->at_end && (!start.size || ftmr_bad_input(in, start, "the file ends in the middle of a record"));
+    return in->at_end &&
+           (!start.size || ftmr_bad_input(in, start, "the file ends in the middle of a record"));
 }
 
 FTMR_INLINE bool ftmr_parse_fastq(ftmr_in *in, ftmr_str *text, ftmr_sequence *record)
@@ -166,7 +171,8 @@ FTMR_INLINE bool ftmr_parse_fastq(ftmr_in *in, ftmr_str *text, ftmr_sequence *re
     record->sequence = lines[1];
     record->quality = lines[3];
     char *end = ftmr_move_residues(in, ftmr_in_writable(in, lines[1].data), lines[1]);
-    return end == lines[1].data + lines[1].size || ftmr_bad_input(in, lines[0], "this record's sequence has blanks in it");
+    return end == lines[1].data + lines[1].size ||
+           ftmr_bad_input(in, lines[0], "this record's sequence has blanks in it");
 }
 
 /* ---- Either */
@@ -195,10 +201,12 @@ FTMR_FN bool ftmr_sync_sequences(ftmr_in *in, ftmr_str *text)
 
 FTMR_INLINE bool ftmr_parse_sequence(ftmr_in *in, ftmr_str *text, ftmr_sequence *record)
 {
-    return ftmr_is_fastq(in) ? ftmr_parse_fastq(in, text, record) : ftmr_parse_fasta(in, text, record);
+    return ftmr_is_fastq(in) ? ftmr_parse_fastq(in, text, record)
+                             : ftmr_parse_fasta(in, text, record);
 }
 
-FTMR_READER(ftmr_sequences, ftmr_sequence, FTMR_TEXT, ftmr_sequences_head, ftmr_sync_sequences, ftmr_parse_sequence);
+FTMR_READER(ftmr_sequences, ftmr_sequence, FTMR_TEXT, ftmr_sequences_head, ftmr_sync_sequences,
+            ftmr_parse_sequence);
 
 FTMR_FN ftmr_sequences ftmr_read_sequences(ftmr_job *job, ftmr_paths paths)
 {

@@ -16,7 +16,8 @@ FTMR_FN void ftmr_test_finalize(void)
 }
 
 /* Starts MPI if need be, and opens a job on this process alone. The job runs every task twice, to
- * check that callbacks are deterministic, and leaves its error to ftmr_error. `options` may be NULL. */
+ * check that callbacks are deterministic, and leaves its error to ftmr_error. `options` may be
+ * NULL. */
 FTMR_FN ftmr_job *ftmr_test_open(const ftmr_options *options)
 {
     ftmr_options own = FTMR_ZERO;

@@ -65,7 +65,8 @@ static inline bool read_process(const char *name, process *found)
     bool is_process = *name >= '1' && *name <= '9' && ftmr_read_file(&heap, path.text, &text);
     const char *after_name = is_process ? strrchr(text.at, ')') : NULL;
     if ((is_process = after_name && strlen(after_name) > 4))
-        *found = (process){(pid_t)strtol(name, NULL, 10), (pid_t)strtol(after_name + 4, NULL, 10), after_name[2]};
+        *found = (process){(pid_t)strtol(name, NULL, 10), (pid_t)strtol(after_name + 4, NULL, 10),
+                           after_name[2]};
     free(text.at);
     return is_process;
 }

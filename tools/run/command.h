@@ -4,8 +4,8 @@
 
 #include <wordexp.h>
 
-#include "../../ftmr/checkpoint/pulse.h"
 #include "../../ftmr/base/pack.h"
+#include "../../ftmr/checkpoint/pulse.h"
 #include "children.h"
 
 #ifndef FTMR_MPIRUN
@@ -36,7 +36,8 @@ static inline bool find_program(const char *name, ftmr_path *path)
 {
     const char *directories = getenv("PATH");
     *path = ftmr_path_of("%s", name);
-    for (ftmr_str rest = ftmr_cstr(directories ? directories : ""); !strchr(name, '/') && rest.size;) {
+    for (ftmr_str rest = ftmr_cstr(directories ? directories : "");
+         !strchr(name, '/') && rest.size;) {
         ftmr_str directory = ftmr_take_field(&rest, ':');
         ftmr_path candidate = ftmr_path_of("%.*s/%s", (int)directory.size, directory.data, name);
         if (access(candidate.text, X_OK) == 0) {
@@ -56,7 +57,8 @@ static inline bool is_built_for_ulfm(const char *name)
     void *program = file >= 0 && fstat(file, &info) == 0 && S_ISREG(info.st_mode)
                         ? mmap(NULL, (size_t)info.st_size, PROT_READ, MAP_PRIVATE, file, 0)
                         : MAP_FAILED;
-    bool found = program != MAP_FAILED && memmem(program, (size_t)info.st_size, mark, sizeof mark - 1);
+    bool found =
+        program != MAP_FAILED && memmem(program, (size_t)info.st_size, mark, sizeof mark - 1);
     if (program != MAP_FAILED)
         munmap(program, (size_t)info.st_size);
     if (file >= 0)
@@ -81,7 +83,9 @@ static inline int open_mpi_version(const char *mpirun)
     if (!problem && waitpid(child, NULL, 0) == child && read(ends[0], said, sizeof said - 1) < 0)
         problem = errno;
     close(ends[0]);
-    const char *version = strstr(said, "Open MPI)") ? strstr(said, ") ") : strstr(said, "OpenRTE)") ? strstr(said, ") ") : NULL;
+    const char *version = strstr(said, "Open MPI)")  ? strstr(said, ") ")
+                          : strstr(said, "OpenRTE)") ? strstr(said, ") ")
+                                                     : NULL;
     errno = problem;
     return problem ? -1 : version ? (int)strtol(version + 2, NULL, 10) : 0;
 }
@@ -89,24 +93,28 @@ static inline int open_mpi_version(const char *mpirun)
 static inline bool is_one_node(const launcher *with)
 {
     const char *nodes = getenv("SLURM_JOB_NUM_NODES");
-    return !with->hosts.count && !with->mpi_options && !getenv("PBS_NODEFILE") && !getenv("LSB_HOSTS") &&
-           !getenv("PE_HOSTFILE") && (!nodes || !strcmp(nodes, "1"));
+    return !with->hosts.count && !with->mpi_options && !getenv("PBS_NODEFILE") &&
+           !getenv("LSB_HOSTS") && !getenv("PE_HOSTFILE") && (!nodes || !strcmp(nodes, "1"));
 }
 
 static inline void add_open_mpi_options(const launcher *with, ftmr_names *words)
 {
     bool five = with->open_mpi >= 5;
-    add_words(words, five ? "--map-by :OVERSUBSCRIBE --bind-to none" : "--oversubscribe --bind-to none");
+    add_words(words,
+              five ? "--map-by :OVERSUBSCRIBE --bind-to none" : "--oversubscribe --bind-to none");
     if (!geteuid())
         add_word(words, "--allow-run-as-root");
     if (with->ulfm) /* Without the other two, Finalize and agreements can hang after a death. */
-        add_words(words, "--with-ft ulfm --mca async_mpi_finalize 1 --mca coll_ftagree_era_topology 2");
+        add_words(words,
+                  "--with-ft ulfm --mca async_mpi_finalize 1 --mca coll_ftagree_era_topology 2");
     if (with->tcp)
         add_words(words, "--mca pml ob1 --mca btl self,tcp");
     if (with->tcp && is_one_node(with))
         add_words(words, "--mca btl_tcp_if_include lo");
-    if (!with->tcp && is_one_node(with) && !getenv("OMPI_MCA_btl")) /* Looking for networks takes a second. */
-        add_words(words, five ? "--mca pml ob1 --mca btl self,sm" : "--mca pml ob1 --mca btl self,vader");
+    if (!with->tcp && is_one_node(with) &&
+        !getenv("OMPI_MCA_btl")) /* Looking for networks takes a second. */
+        add_words(words,
+                  five ? "--mca pml ob1 --mca btl self,sm" : "--mca pml ob1 --mca btl self,vader");
     if (is_one_node(with) || with->ulfm)
         setenv("UCX_MEM_EVENTS", "no", 0);
     for (char **variable = environ; *variable; variable++) {
@@ -127,7 +135,8 @@ static inline bool fill_in(ftmr_names *words, const char *mark, const char *valu
         for (size_t from = 0; strstr(*word + from, mark); any = true) {
             char *filled;
             int before = (int)(strstr(*word + from, mark) - *word);
-            if (asprintf(&filled, "%.*s%s%s", before, *word, value, *word + before + strlen(mark)) < 0)
+            if (asprintf(&filled, "%.*s%s%s", before, *word, value, *word + before + strlen(mark)) <
+                0)
                 abort();
             free(*word);
             *word = filled;
@@ -136,15 +145,19 @@ static inline bool fill_in(ftmr_names *words, const char *mark, const char *valu
     return any;
 }
 
-/* What comes before the program, for `ranks` ranks on the given hosts. Empty if it cannot be split. */
-static inline ftmr_names launch_words(const launcher *with, uint64_t ranks, char *const *hosts, size_t host_count)
+/* What comes before the program, for `ranks` ranks on the given hosts. Empty if it cannot be split.
+ */
+static inline ftmr_names launch_words(const launcher *with, uint64_t ranks, char *const *hosts,
+                                      size_t host_count)
 {
     ftmr_names words = {0};
     ftmr_bytes list = {0};
     ftmr_path count = ftmr_path_of("%" PRIu64, ranks);
     for (size_t i = 0; i < host_count; i++) {
-        ftmr_path slots = ftmr_path_of(":%" PRIu64, (ranks + host_count - 1 - i) / host_count + (i >= ranks));
-        ftmr_path host = ftmr_path_of("%s%s%s", i ? "," : "", hosts[i], with->launch || strchr(hosts[i], ':') ? "" : slots.text);
+        ftmr_path slots =
+            ftmr_path_of(":%" PRIu64, (ranks + host_count - 1 - i) / host_count + (i >= ranks));
+        ftmr_path host = ftmr_path_of("%s%s%s", i ? "," : "", hosts[i],
+                                      with->launch || strchr(hosts[i], ':') ? "" : slots.text);
         ftmr_bytes_add(&heap, &list, host.text, strlen(host.text));
     }
     FTMR_PUSH(&heap, list, 0);

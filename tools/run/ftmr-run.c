@@ -22,7 +22,8 @@ static const char usage[] =
     "  --start-timeout TIME  the same, before it has opened a job (default 10m)\n"
     "  --attempts N          give up after N in a row that saved nothing new (default 10)\n"
     "  --status              say how far the checkpointed jobs in DIRECTORY have come\n"
-    "SIGUSR1, SIGTERM and Ctrl-C stop the job at a checkpoint; SIGQUIT or a second Ctrl-C kill it.\n"
+    "SIGUSR1, SIGTERM and Ctrl-C stop the job at a checkpoint; SIGQUIT or a second Ctrl-C kill "
+    "it.\n"
     "Exit status: 0 done; 1 failed; 2 usage; 75 stopped, run again to go on.\n";
 
 typedef struct {
@@ -42,7 +43,10 @@ static _Noreturn void refuse(const char *problem, const char *about)
     exit(FTMR_USAGE);
 }
 
-static const char *checkpoint_directory(void) { return ftmr_setting("FTMR_CHECKPOINT_DIR", ".ftmr"); }
+static const char *checkpoint_directory(void)
+{
+    return ftmr_setting("FTMR_CHECKPOINT_DIR", ".ftmr");
+}
 
 static uint64_t count_argument(const char *option)
 {
@@ -130,11 +134,12 @@ static int watch(run *job, pid_t child)
         alive = all.life != life || all.unwatched ? now : alive;
         thawed = has_frozen_process() ? thawed : now;
         life = all.life;
-        if (now - thawed < job->timeout && now - alive < (all.ranks ? job->timeout : job->start_timeout))
+        if (now - thawed < job->timeout &&
+            now - alive < (all.ranks ? job->timeout : job->start_timeout))
             continue;
         SAY("%s; ending this attempt", now - thawed >= job->timeout ? "a process is frozen"
-                                       : all.ranks                  ? "the job has stopped responding"
-                                                                    : "no job was opened within --start-timeout");
+                                       : all.ranks ? "the job has stopped responding"
+                                                   : "no job was opened within --start-timeout");
         break;
     }
     if (status < 0) { /* The launcher gets a moment to end the ranks on other nodes. */
@@ -198,10 +203,12 @@ static void make_pulse_directory(run *job)
     const char *parents[] = {checkpoint_directory(), ftmr_setting("TMPDIR", "/tmp")};
     ftmr_path parent;
     for (size_t i = 0; i < 6; i++) { /* A job that ends may just have removed the empty parent. */
-        if (!ftmr_resolve_path(parents[i / 3], &parent) || !ftmr_make_directories(parent.text, 0700))
+        if (!ftmr_resolve_path(parents[i / 3], &parent) ||
+            !ftmr_make_directories(parent.text, 0700))
             continue;
         job->directory = ftmr_path_of("%s/ftmr-run-XXXXXX", parent.text);
-        if (mkdtemp(job->directory.text) && setenv("FTMR_LAUNCHER_DIR", job->directory.text, 1) == 0)
+        if (mkdtemp(job->directory.text) &&
+            setenv("FTMR_LAUNCHER_DIR", job->directory.text, 1) == 0)
             return;
     }
     SAY("cannot create a directory in %s: %s", parents[0], strerror(errno));
@@ -211,7 +218,8 @@ static void make_pulse_directory(run *job)
 static bool only_asks_for_help(char **program)
 {
     for (; *program; program++)
-        if (!strcmp(*program, "--help") || !strcmp(*program, "-h") || !strcmp(*program, "--version"))
+        if (!strcmp(*program, "--help") || !strcmp(*program, "-h") ||
+            !strcmp(*program, "--version"))
             return true;
     return false;
 }
@@ -220,7 +228,8 @@ static bool only_asks_for_help(char **program)
  * under ULFM it is 0 even when every rank has died. */
 static int verdict(const run *job, const pulses *all, int status)
 {
-    bool killed = status < 0 || status > 128 || status == SIGKILL || status == SIGTERM; /* MPICH's way. */
+    bool killed =
+        status < 0 || status > 128 || status == SIGKILL || status == SIGTERM; /* MPICH's way. */
     if (all->failure)
         return all->failure;
     if (all->finished)
@@ -256,12 +265,14 @@ static int run_until_complete(run *job)
         int result = verdict(job, &all, status);
         if (result >= 0)
             return result;
-        fruitless = all.jobs > most_jobs || (all.jobs == most_jobs && all.saves) ? 0 : fruitless + 1;
+        fruitless =
+            all.jobs > most_jobs || (all.jobs == most_jobs && all.saves) ? 0 : fruitless + 1;
         unopened = all.ranks ? 0 : unopened + 1;
         most_jobs = ftmr_max(most_jobs, all.jobs);
         if (fruitless >= job->attempts || unopened > 3) {
             SAY("giving up: %" PRIu64 " attempts in a row %s", unopened > 3 ? unopened : fruitless,
-                unopened > 3 ? "ended before the program opened an ftmr job" : "ended without saving anything new");
+                unopened > 3 ? "ended before the program opened an ftmr job"
+                             : "ended without saving anything new");
             return FTMR_FAILED;
         }
         if (!carry_settings_over(started, time_limit))
@@ -273,7 +284,9 @@ static int run_until_complete(run *job)
             return FTMR_FAILED;
         }
         ranks = hosts ? (job->with.ranks * job->with.hosts.count + hosts - 1) / hosts : ranks;
-        SAY("attempt %" PRIu64 " ended with the job unfinished; starting again on %" PRIu64 " ranks", number, ranks);
+        SAY("attempt %" PRIu64 " ended with the job unfinished; starting again on %" PRIu64
+            " ranks",
+            number, ranks);
     }
 }
 
@@ -286,14 +299,16 @@ int main(int argc, char **argv)
         SAY("cannot run %s: %s", *job.program, strerror(errno));
         return FTMR_FAILED;
     }
-    for (char **word = job.program; *word && word < job.program + 8; word++) /* Past env, time and such. */
+    for (char **word = job.program; *word && word < job.program + 8;
+         word++) /* Past env, time and such. */
         job.with.ulfm |= is_built_for_ulfm(*word);
     if (!job.with.launch && (job.with.open_mpi = open_mpi_version(job.with.mpirun)) < 0) {
         SAY("cannot run %s: %s; name the launcher with --mpirun", job.with.mpirun, strerror(errno));
         return FTMR_FAILED;
     }
     if (job.with.ulfm && !job.with.launch && job.with.open_mpi < 5) {
-        SAY("%s is built for ULFM, and %s is not Open MPI 5 or later; name one with --mpirun", *job.program, job.with.mpirun);
+        SAY("%s is built for ULFM, and %s is not Open MPI 5 or later; name one with --mpirun",
+            *job.program, job.with.mpirun);
         return FTMR_FAILED;
     }
     if (isatty(STDERR_FILENO))

@@ -11,7 +11,8 @@ static const char usage[] =
     "usage: ftmr-vote -o OUT [-k QUORUM] --job 'OPTIONS' --job 'OPTIONS'... PROGRAM ARGS...\n"
     "Runs PROGRAM once for each --job, with {out} in ARGS standing for that job's own output.\n"
     "  -o OUT            where to publish the output that QUORUM jobs agree on\n"
-    "  -k QUORUM         how many must agree (default a majority); with 1, the first to finish wins\n"
+    "  -k QUORUM         how many must agree (default a majority); with 1, the first to finish "
+    "wins\n"
     "  --job 'OPTIONS'   ftmr-run's options for one job, after any NAME=VALUE settings for it\n"
     "  --overwrite       replace an earlier ftmr output\n"
     "Exit status: 0 published; 1 no quorum; 2 usage; 75 stopped, run again to go on.\n";
@@ -44,12 +45,14 @@ static _Noreturn void refuse(const char *problem)
 
 static void parse_options(int argc, char **argv, election *vote)
 {
-    static const struct option known[] = {{"job", 1, NULL, 'j'}, {"overwrite", 0, NULL, 'w'}, {"help", 0, NULL, 'h'}, {0}};
+    static const struct option known[] = {
+        {"job", 1, NULL, 'j'}, {"overwrite", 0, NULL, 'w'}, {"help", 0, NULL, 'h'}, {0}};
     bool has_mark = false;
     for (int found; (found = getopt_long(argc, argv, "+o:k:h", known, NULL)) != -1;) {
         if (found == 'h')
             exit(fputs(usage, stdout) < 0);
-        if (found == '?' || (found == 'o' && (!*optarg || !ftmr_resolve_path(optarg, &vote->output))) ||
+        if (found == '?' ||
+            (found == 'o' && (!*optarg || !ftmr_resolve_path(optarg, &vote->output))) ||
             (found == 'k' && (!ftmr_parse_u64(ftmr_cstr(optarg), &vote->quorum) || !vote->quorum)))
             refuse("bad option or value");
         if (found == 'j' && vote->count == FTMR_MOST_REPLICAS)
@@ -62,7 +65,8 @@ static void parse_options(int argc, char **argv, election *vote)
         has_mark |= strstr(*word, "{out}") != NULL;
     vote->quorum = vote->quorum ? vote->quorum : vote->count / 2 + 1;
     if (!vote->output.text[0] || !has_mark)
-        refuse(has_mark ? "missing -o OUT" : "the program's arguments need {out} in place of its output");
+        refuse(has_mark ? "missing -o OUT"
+                        : "the program's arguments need {out} in place of its output");
     if (vote->quorum > vote->count)
         refuse("the quorum is larger than the number of jobs");
 }
@@ -72,17 +76,20 @@ static void start(const election *vote, replica *job, size_t number)
 {
     ftmr_names command = {0}, options = {0}, program = {0};
     ftmr_path self = {""}, parent = ftmr_parent_of(vote->output.text);
-    job->output = ftmr_path_of("%s/.%s.replica-%zu", parent.text, ftmr_base_name(vote->output.text), number);
+    job->output =
+        ftmr_path_of("%s/.%s.replica-%zu", parent.text, ftmr_base_name(vote->output.text), number);
     job->checkpoints = ftmr_path_of("%s-checkpoints", job->output.text);
     if (!add_words(&options, job->options))
         refuse("cannot split the words of a --job");
     add_word(&command, "env");
     add_word(&command, ftmr_path_of("FTMR_CHECKPOINT_DIR=%s", job->checkpoints.text).text);
     size_t next = 0;
-    for (; next < options.count && *options.at[next] != '-' && strchr(options.at[next], '='); next++)
+    for (; next < options.count && *options.at[next] != '-' && strchr(options.at[next], '=');
+         next++)
         add_word(&command, options.at[next]);
     bool found = realpath("/proc/self/exe", self.text);
-    add_word(&command, found ? ftmr_path_of("%s/ftmr-run", ftmr_parent_of(self.text).text).text : "ftmr-run");
+    add_word(&command,
+             found ? ftmr_path_of("%s/ftmr-run", ftmr_parent_of(self.text).text).text : "ftmr-run");
     for (; next < options.count; next++)
         add_word(&command, options.at[next]);
     for (char **word = vote->program; *word; word++)
@@ -109,7 +116,8 @@ static bool digest_output(const char *output, ftmr_digest *digest)
     FTMR_EACH (name, names) {
         int file = open(ftmr_path_of("%s/%s", output, *name).text, O_RDONLY);
         ssize_t got = -1;
-        for (uint64_t at = 0; file >= 0 && (got = ftmr_read_at(file, bytes, sizeof bytes, at)) > 0; at += (uint64_t)got)
+        for (uint64_t at = 0; file >= 0 && (got = ftmr_read_at(file, bytes, sizeof bytes, at)) > 0;
+             at += (uint64_t)got)
             *digest = ftmr_digest_add(*digest, bytes, (size_t)got);
         *digest = ftmr_digest_add(*digest, *name, strlen(*name));
         good &= got == 0;
@@ -125,7 +133,8 @@ static size_t votes_for(const election *vote, const replica *candidate)
 {
     size_t votes = 0;
     for (size_t i = 0; candidate->has_digest && i < vote->count; i++)
-        votes += vote->jobs[i].has_digest && ftmr_digest_equal(vote->jobs[i].digest, candidate->digest);
+        votes +=
+            vote->jobs[i].has_digest && ftmr_digest_equal(vote->jobs[i].digest, candidate->digest);
     return votes;
 }
 
@@ -142,7 +151,8 @@ static replica *await_quorum(election *vote)
                 job->child = 0;
                 job->has_digest = !job->status && digest_output(job->output.text, &job->digest);
                 if (!job->has_digest && job->status != FTMR_STOPPED)
-                    SAY("job %td (%s) ended with status %d and no output", job - vote->jobs + 1, job->options, job->status);
+                    SAY("job %td (%s) ended with status %d and no output", job - vote->jobs + 1,
+                        job->options, job->status);
                 if (votes_for(vote, job) >= vote->quorum)
                     return job;
             }
@@ -176,7 +186,8 @@ static void clear_away(const replica *job)
 {
     ftmr_path parent = ftmr_parent_of(job->output.text);
     ftmr_names staged = {0};
-    ftmr_list_directory(&heap, parent.text, ftmr_path_of(".%s.ftmr-", ftmr_base_name(job->output.text)).text, &staged);
+    ftmr_list_directory(&heap, parent.text,
+                        ftmr_path_of(".%s.ftmr-", ftmr_base_name(job->output.text)).text, &staged);
     FTMR_EACH (name, staged)
         ftmr_remove_output(&heap, ftmr_path_of("%s/%s", parent.text, *name).text);
     ftmr_names_free(&staged);
@@ -192,8 +203,10 @@ static int publish(const election *vote, const replica *winner)
         if (job->has_digest && !ftmr_digest_equal(job->digest, winner->digest))
             SAY("job %td (%s) was outvoted", job - vote->jobs + 1, job->options);
     ftmr_inspect_output(&heap, winner->output.text, &success);
-    if (ftmr_publish(&status, winner->output.text, vote->output.text, ftmr_view(&success), vote->overwrite))
-        SAY("published the output of job %td, with %zu of %zu agreeing", winner - vote->jobs + 1, votes_for(vote, winner), vote->count);
+    if (ftmr_publish(&status, winner->output.text, vote->output.text, ftmr_view(&success),
+                     vote->overwrite))
+        SAY("published the output of job %td, with %zu of %zu agreeing", winner - vote->jobs + 1,
+            votes_for(vote, winner), vote->count);
     else
         SAY("%s", status.message);
     for (size_t i = 0; !status.code && i < vote->count; i++)
@@ -210,7 +223,8 @@ int main(int argc, char **argv)
     ftmr_output_state state = ftmr_inspect_output(&heap, vote.output.text, &success);
     free(success.at);
     if (state == FTMR_OUTPUT_FOREIGN || (state != FTMR_OUTPUT_ABSENT && !vote.overwrite)) {
-        SAY("output %s already exists; remove it%s", vote.output.text, state == FTMR_OUTPUT_FOREIGN ? "" : ", or give --overwrite");
+        SAY("output %s already exists; remove it%s", vote.output.text,
+            state == FTMR_OUTPUT_FOREIGN ? "" : ", or give --overwrite");
         return FTMR_FAILED;
     }
     block_signals();
@@ -223,7 +237,8 @@ int main(int argc, char **argv)
     for (size_t i = 0; i < vote.count; i++)
         if (vote.jobs[i].status == FTMR_STOPPED)
             return FTMR_STOPPED;
-    SAY("no %" PRIu64 " of the %zu jobs gave the same output, so none is published. A cluster may be "
+    SAY("no %" PRIu64
+        " of the %zu jobs gave the same output, so none is published. A cluster may be "
         "faulty; a program that is not deterministic, or unlike FTMR_PARTITIONS, look the same",
         vote.quorum, vote.count);
     for (size_t i = 0; i < vote.count; i++) /* Or a rerun would take them for done. */

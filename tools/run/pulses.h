@@ -6,11 +6,11 @@
 #include "children.h"
 
 typedef struct {
-    size_t ranks;    /* That have opened a job. */
-    uint64_t life;   /* Changes for as long as the job is getting anywhere. */
-    bool unwatched;  /* A rank is in the program's own code, or has no thread to beat with. */
-    bool finished;   /* A rank has closed its last job with success, and is leaving MPI. */
-    int failure;     /* The status of a job that was closed without success. */
+    size_t ranks;   /* That have opened a job. */
+    uint64_t life;  /* Changes for as long as the job is getting anywhere. */
+    bool unwatched; /* A rank is in the program's own code, or has no thread to beat with. */
+    bool finished;  /* A rank has closed its last job with success, and is leaving MPI. */
+    int failure;    /* The status of a job that was closed without success. */
     uint64_t jobs, saves;
 } pulses;
 

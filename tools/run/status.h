@@ -42,7 +42,8 @@ static inline bool show_job(const char *directory)
         ftmr_path attempt = ftmr_path_of("%s/%s", directory, *name);
         ftmr_bytes journal = {0};
         ftmr_journal_state state = ftmr_read_journal(&store, attempt.text, &journal);
-        printf("%s: %s\n", directory, ftmr_is_held(ftmr_path_of("%s/lock", directory).text) ? "running" : "not running");
+        printf("%s: %s\n", directory,
+               ftmr_is_held(ftmr_path_of("%s/lock", directory).text) ? "running" : "not running");
         if (state == FTMR_JOURNAL_READ)
             show_checkpoint(attempt.text, ftmr_view(&journal));
         else

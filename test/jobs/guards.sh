@@ -1,0 +1,123 @@
+# Whatever is wrong gives one message that names it, and no output.
+# shellcheck shell=bash disable=SC2154
+
+test_bad_inputs() {
+    echo some words >in
+    mkfifo pipe
+    mkdir -p folder loop
+    ln -s . loop/again
+    iconv -t UTF-16 in >wide
+    seq 100000 | gzip >whole.gz
+    head -c 20000 whole.gz >cut.gz
+    refused 'missing: No such file' launch 3 wordcount -o out in missing
+    refused 'pipe is a pipe' launch 2 wordcount -o out pipe
+    refused 'a link to a directory above it' launch 2 wordcount -o out loop
+    refused 'wide is UTF-16' launch 2 wordcount -o out in wide
+    refused 'cut.gz: damaged gzip' launch 2 wordcount -o out cut.gz
+    refused 'is inside input' launch 2 wordcount -o folder/out folder
+    refused 'in:1 \(byte 0\)' launch 2 kmers -k 3 -o out in
+    SABOTAGE_ONLY=$PWD/in refused 'cannot read .*/in: Input/output error' sabotage 0:read:1:EIO launch 1 wordcount -o out in
+    SABOTAGE_ONLY=$PWD/in refused 'cannot read input .*/in: ' sabotage 0:open:1:EIO launch 1 wordcount -o out in
+    FTMR_MEMORY=lots refused 'FTMR_MEMORY=lots is not valid' launch 3 wordcount -o out in
+    FTMR_SPLIT_SIZE=1 refused 'the limit is' launch 2 wordcount -o out "$BUILD/$backend/model" /usr/bin/bash /usr/bin/bash /usr/bin/bash /usr/bin/bash
+    [[ ! -e .ftmr ]]
+}
+
+test_usage() {
+    exits 2 launch 3 wordcount in
+    [[ $(grep -c '^usage' errors) == 1 ]]
+    exits 2 launch 2 pagerank -o out --damping 2 in
+    exits 2 launch 2 bfs -o out in
+    exits 2 launch 1 kmers -o out -k 32 in
+    launch 2 sort --help | grep -c '^usage: sort' | grep -x 1
+}
+
+test_an_existing_output() {
+    echo some words >in
+    launch 2 wordcount -o first in
+    FTMR_INJECT=kill:0:stage launch 1 wordcount -o first in
+    said 'already complete'
+    echo other words >in
+    refused 'first already exists.*--overwrite' launch 2 wordcount -o first in
+    launch 2 wordcount --overwrite -o first in
+    result first | grep other
+    echo mine >first/notes
+    mkdir empty
+    refused 'not an ftmr output' launch 2 wordcount --overwrite -o first in
+    refused 'not an ftmr output' launch 2 wordcount --overwrite -o empty in
+    refused 'not an ftmr output' launch 2 wordcount --overwrite -o first/notes in
+    rm first/notes first/part-00003
+    refused 'parts missing' launch 2 wordcount -o first in
+    launch 2 wordcount -o new/deep/ in
+    [[ -f new/deep/_SUCCESS ]]
+}
+
+test_a_full_disk_on() {
+    words
+    export SABOTAGE_ONLY=.out.ftmr
+    for fault in 1:write:3+ 1:sync:2 1:close:1 0:rename:1 0:mkdir:1; do
+        refused 'output .*out: No space left' sabotage "$fault:ENOSPC" launch 3 wordcount -o out words
+    done
+}
+
+test_a_full_spill_disk() {
+    words 30
+    SABOTAGE_ONLY=ftmr-spill FTMR_MEMORY=16M refused 'cannot spill.*No space' sabotage 1:write:5+:ENOSPC launch 2 sort -o out words
+}
+
+test_a_failed_allocation_on() {
+    words
+    for nth in 40 150 300; do
+        refused 'out of memory' sabotage "1:allocate:$nth:ENOMEM" launch 3 wordcount -o out words
+    done
+}
+
+test_callbacks_and_drivers_that_go_wrong_on() {
+    refused 'number 77 is unwelcome, in task 77 of stumble_on' launch 3 scenario fail out 0
+    refused 'did not make the same ftmr call' launch 3 scenario diverge out 0
+    refused 'did not make the same ftmr call' launch 3 scenario diverge out 1
+    refused 'has been dropped' launch 2 scenario diverge out 2
+}
+
+test_a_recomputed_task_must_match_on_ulfm() {
+    FTMR_INJECT=kill:1:stage:2,kill:2:stage:2 refused 'of stumble_on .* gave another result' launch 3 scenario fail out 3
+}
+
+test_a_record_that_crashes_costs_two_ranks_on_ulfm() {
+    refused 'second rank crashed \(SIGSEGV\) in task 77 of stumble_on \(numbers 77 to 77\)' launch 5 scenario fail out 2
+    [[ $(grep -c '^ftmr: rank . crashed' errors) == 2 ]]
+    refused 'second rank called exit' launch 4 scenario fail out 1
+    refused '8 ranks have been killed in task 77' launch 10 scenario fail out 4
+}
+
+test_a_record_that_crashes_costs_two_attempts() {
+    refused 'second rank crashed .* task 77' supervise -n 3 "$BUILD/abort-restart/scenario" fail out 2
+    [[ $(grep -c '^ftmr: rank . crashed' errors) == 2 ]]
+}
+
+test_ulfm_must_be_switched_on_ulfm() {
+    WITHOUT_FT=1 refused 'add --with-ft ulfm' launch 3 wordcount -o out /dev/null
+}
+
+test_a_backend_without_checkpoints_refuses_their_settings() {
+    needs "$BUILD/ulfm-nwc"
+    backend=ulfm-nwc
+    FTMR_TIME_LIMIT=1h refused 'FTMR_TIME_LIMIT is set, but' launch 2 wordcount -o out in
+}
+
+test_ranks_must_share_their_directories() {
+    words 1
+    SABOTAGE_ONLY=.out.ftmr refused 'rank 1 .* cannot see' sabotage 1:open:1:EIO launch 2 wordcount -o out words
+}
+
+test_a_saved_dataset_is_checked() {
+    launch 3 scenario store first 1000
+    launch 2 scenario load second 0
+    launch 5 scenario iterate wanted 0
+    same second wanted
+    refused 'whose fields are not those of' launch 2 scenario load out 1
+    flip_byte first/part-00002 150
+    refused 'part-00002, byte .* damaged' launch 2 scenario load out 0
+    rm first/part-00002
+    refused 'parts of it are missing' launch 2 scenario load out 0
+}

@@ -1,0 +1,52 @@
+# make lint: format, strict warnings and static analysis, on the tests too. Included by the Makefile.
+
+SOURCES := $(shell find ftmr.h ftmr backends samples test tools -name '*.[ch]' -o -name '*.cpp')
+SCRIPTS := .ci/run tools/ftmr.sbatch $(shell find test tools -name '*.sh')
+PROGRAMS := $(filter-out test/compile/mistakes.c,$(filter %.c %.cpp,$(SOURCES)))
+MPI_INCLUDES = $(patsubst -I%,-isystem%,$(filter -I%,$(shell $(MPICC) -show)))
+LINT_FLAGS = -I. $(MPI_INCLUDES) -DFTMR_WITH_ZLIB $(flag_$(MAIN_BACKEND))
+language_of = $(if $(filter %.cpp,$(1)),-xc++ -std=c++17 -DOMPI_SKIP_MPICXX,-std=c11 $(if $(filter samples/% test/compile/%,$(1)),,-D_GNU_SOURCE))
+
+# The library in every language, compiler and level that a user may choose.
+WAYS := $(foreach compiler,gcc clang,$(foreach language,c11 c++17,$(foreach level,0 g 1 2 3,$(compiler)_$(language)_$(level))))
+
+.PHONY: lint-all lint-format lint-scripts lint-headers
+
+lint:
+	$(SETUP) build lint
+	$(AGAIN) -k lint-all
+
+lint-all: lint-format lint-scripts lint-headers $(WAYS:%=$(BUILD)/lint/%.way) \
+	$(PROGRAMS:%=$(BUILD)/lint/%.warnings) $(PROGRAMS:%=$(BUILD)/lint/%.tidy)
+	@echo 'lint: clean'
+
+format:
+	clang-format -i $(SOURCES)
+
+lint-format:
+	@clang-format --dry-run --Werror $(SOURCES)
+
+lint-scripts:
+	@shellcheck -x $(SCRIPTS)
+
+# Each header compiles alone, which it could not if includes went round.
+lint-headers:
+	@for header in $(filter-out $(if $(filter ulfm-wc,$(BACKENDS)),,backends/ulfm%),$(HEADERS)); do \
+		echo "#include \"$$header\"" | gcc -std=c11 $(WARNINGS) -Werror $(LINT_FLAGS) -fsyntax-only -xc - || exit; done
+	@for flag in $(foreach backend,$(BACKENDS),$(flag_$(backend))) -DFTMR_PORTABLE; do for compiler in gcc clang; do \
+		$$compiler -std=c11 $(WARNINGS) -Werror -I. $(MPI_INCLUDES) $$flag -fsyntax-only test/compile/everything.c || exit; done; done
+
+$(BUILD)/lint/%.way: test/compile/everything.c $(HEADERS)
+	@mkdir -p $(@D); echo "lint $*"
+	@$(word 1,$(subst _, ,$*)) $(if $(findstring ++,$*),-xc++) -std=$(word 2,$(subst _, ,$*)) \
+		-O$(word 3,$(subst _, ,$*)) $(WARNINGS) -Werror $(LINT_FLAGS) -c $< -o $@
+
+$(BUILD)/lint/%.warnings: % $(filter %.h,$(SOURCES))
+	@mkdir -p $(@D)
+	@gcc $(call language_of,$<) -O2 $(WARNINGS) -Werror $(LINT_FLAGS) -c $< -o $@
+	@clang $(call language_of,$<) $(WARNINGS) -Werror $(LINT_FLAGS) -fsyntax-only $<
+
+$(BUILD)/lint/%.tidy: % $(filter %.h,$(SOURCES)) .clang-tidy
+	@mkdir -p $(@D); echo "lint $<"
+	@clang-tidy --quiet $< -- $(call language_of,$<) $(LINT_FLAGS) 2>$@.log || { cat $@.log; exit 1; }
+	@touch $@

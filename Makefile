@@ -32,7 +32,7 @@ COMPILE = $(MPICC) -std=c11 $(WARNINGS) $(CFLAGS) -pthread -I. $(filter %.c,$^) 
 SETUP = @MPICC='$(GIVEN_MPICC)' tools/setup.sh $(BUILD)
 AGAIN = @$(MAKE) --no-print-directory -j$(JOBS)
 
-.PHONY: all demo demo-programs test test-programs bench bench-programs lint format install \
+.PHONY: all demo demo-programs test test-programs lint format install \
 	single-header dist clean FORCE
 .DELETE_ON_ERROR:
 
@@ -65,7 +65,7 @@ demo:
 
 demo-programs: $(BUILD)/$(or $(filter ulfm-wc,$(BACKENDS)),abort-restart)/wordcount $(BUILD)/ftmr-run
 
-include test/tests.mk test/lint.mk
+include test/tests.mk test/lint.mk test/bench/bench.mk
 
 single-header: $(BUILD)/single/ftmr.h
 

@@ -44,6 +44,14 @@ supervise() {
 # sabotage PLAN COMMAND...: see test/programs/sabotage.c.
 sabotage() { SABOTAGE=$1 RANK_PREFIX="env LD_PRELOAD=$BUILD/sabotage.so" "${@:2}"; }
 
+# A prefix that puts ranks 0 and 1 in one failure domain, 2 and 3 in the next, and so on.
+racks_of_two() {
+    cat >racks <<'END'
+exec env FTMR_DOMAIN=rack$((${OMPI_COMM_WORLD_RANK:-$PMI_RANK} / 2)) "$@"
+END
+    echo sh racks
+}
+
 fail() {
     echo "$*"
     exit 1
@@ -138,4 +146,9 @@ flip_byte() {
     local byte
     byte=$(od -An -tu1 -j "$2" -N1 "$1")
     printf '%b' "\\x$(printf %x $((byte ^ 16)))" | dd of="$1" bs=1 seek="$2" conv=notrunc status=none
+}
+
+# ranks_agree A B TOLERANCE: two sorted lists of vertices and ranks.
+ranks_agree() {
+    join -a1 -a2 "$1" "$2" | awk -v most="$3" 'NF != 3 || ($2 / $3 - 1) ^ 2 > most ^ 2 { bad++ } END { exit bad || !NR }'
 }

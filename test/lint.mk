@@ -32,7 +32,7 @@ lint-scripts:
 # Each header compiles alone, which it could not if includes went round.
 lint-headers:
 	@for header in $(filter-out $(if $(filter ulfm-wc,$(BACKENDS)),,backends/ulfm%),$(HEADERS)); do \
-		echo "#include \"$$header\"" | gcc -std=c11 $(WARNINGS) -Werror $(LINT_FLAGS) -fsyntax-only -xc - || exit; done
+		printf '#include "%s"\nint x;' $$header | gcc -std=c11 $(WARNINGS) -Werror $(LINT_FLAGS) -fsyntax-only -xc - || exit; done
 	@for flag in $(foreach backend,$(BACKENDS),$(flag_$(backend))) -DFTMR_PORTABLE; do for compiler in gcc clang; do \
 		$$compiler -std=c11 $(WARNINGS) -Werror -I. $(MPI_INCLUDES) $$flag -fsyntax-only test/compile/everything.c || exit; done; done
 

@@ -11,12 +11,23 @@ ONCE := sort components kmers kmeans blast wordcount_test
 # abort-restart is tested on the system's MPIs too, each in a build folder of its own.
 OTHER_MPIS := $(foreach mpi,openmpi mpich,$(if $(shell command -v mpicc.$(mpi)),$(mpi)))
 
-.PHONY: $(OTHER_MPIS:%=on-%) $(addprefix check-,sanitizers coverage crash-points random kills corruptions fuzz nodes slurm scale)
+TRIALS := check-crash-points check-kills check-corruptions check-random
+count_crash-points := 5000
+count_kills := 500
+count_corruptions := 500
+count_random := 200
 
-test:
+.PHONY: $(OTHER_MPIS:%=on-%) test-setup $(TRIALS)
+
+test: test-setup
+	@test/run.sh $(BUILD) '$(ONLY)'
+
+test-setup:
 	$(SETUP) build test
 	$(AGAIN) test-programs
-	@test/run.sh $(BUILD) '$(ONLY)'
+
+$(TRIALS): check-%: test-setup
+	@test/proof/trials.sh $(BUILD) $* $(or $(COUNT),$(count_$*)) $(or $(SEED),1)
 
 test-programs: $(foreach backend,$(BACKENDS),$(EVERYWHERE:%=$(BUILD)/$(backend)/%)) \
 	$(ONCE:%=$(BUILD)/$(MAIN_BACKEND)/%) $(UNITS) $(TOOLS) $(BUILD)/gen $(BUILD)/sabotage.so \

@@ -17,7 +17,8 @@ declare -A packages=(
     [test]="g++ clang libclang-rt-dev libcmocka-dev libmpich-dev mpich cmake pkg-config git jq
             dict-gcide ncbi-blast+ mmseqs2-examples bowtie2-examples jellyfish procps"
     [lint]="g++ clang clang-format clang-tidy shellcheck libcmocka-dev libmrmpi-dev"
-    [bench]="g++ libmrmpi-dev time jq dict-gcide jellyfish kmc microbiomeutil-data"
+    [bench]="g++ libmrmpi-dev time jq dict-gcide jellyfish kmc microbiomeutil-data
+             bowtie2-examples mmseqs2-examples ncbi-blast+ procps"
     [proof]="clang libclang-rt-dev iproute2 util-linux"
     [slurm]="slurmctld slurmd slurm-client munge"
 )

@@ -5,8 +5,9 @@ cd "$(dirname "$0")/.."
 
 # A header that is included under a condition is pasted at each such place; its guard does the rest.
 paste_in() {
-    local file=$1 line included
-    while IFS= read -r line; do
+    local file=$1 line included lines
+    mapfile -t lines <"$file"
+    for line in "${lines[@]}"; do
         if [[ $line =~ ^#include\ \"([^\"]+)\" ]]; then
             included=$(realpath --relative-to=. "$(dirname "$file")/${BASH_REMATCH[1]}")
             if [[ -z ${pasted[$included]:-} ]]; then
@@ -16,7 +17,7 @@ paste_in() {
         else
             printf '%s\n' "$line"
         fi
-    done <"$file"
+    done
 }
 
 declare -A pasted

@@ -182,7 +182,7 @@ FTMR_FN ftmr_totals ftmr_totals_ftmr_made(ftmr_stage *stage, unsigned side)
     FTMR_END_OF_GENERATOR
 
 #ifdef __cplusplus
-#define FTMR_SAME_TYPE(a, b) std::is_same<a, b>::value_
+#define FTMR_SAME_TYPE(a, b) std::is_same<a, b>::value
 #else
 #define FTMR_SAME_TYPE(a, b) __builtin_types_compatible_p(a, b)
 #endif

@@ -25,7 +25,7 @@ template <class Field, class T = typename std::remove_all_extents<Field>::type> 
                                             ? FTMR_SIGNED
                                             : FTMR_UNSIGNED);
 };
-#define FTMR_KIND(field) ftmr_kind<typename std::remove_reference<decltype(field)>::type>::value_
+#define FTMR_KIND(field) ftmr_kind<typename std::remove_reference<decltype(field)>::type>::value
 #else
 #define FTMR_KIND_CASE(type, kind) \
     type:                          \

@@ -78,8 +78,8 @@ FTMR_FN void ftmr_add_to_file(ftmr_job *job, ftmr_errand *errand, ftmr_piece *pi
     if (!piece)
         return;
     ftmr_saved_piece saved = {piece, piece->frame, NULL, piece->spill_offset};
-    saved.frame.kind =
-        saved.frame.kind == FTMR_FRAME_TO_SAVE ? FTMR_FRAME_PARTITION : saved.frame.kind;
+    if (saved.frame.kind == FTMR_FRAME_TO_SAVE)
+        saved.frame.kind = FTMR_FRAME_PARTITION;
     if (piece->spill_offset == FTMR_NOT_SPILLED) {
         if (store->pool.used_bytes > store->budget_bytes / 2 && ftmr_spill(store, piece))
             saved.spill_offset = piece->spill_offset;

@@ -370,11 +370,11 @@ FTMR_HOT bool ftmr_group_if_ordered(ftmr_settler *settler, const ftmr_shape *sha
 {
     uint64_t last = 0;
     bool ordered = !settler->sums || !settler->sums->count;
-    for (size_t i = 0; ordered && i < 2 * settler->offered; i++) {
-        ftmr_piece *piece = settler->records[i % settler->offered];
+    for (size_t i = 0, count = settler->offered; ordered && i < 2 * count; i++) {
+        ftmr_piece *piece = settler->records[i < count ? i : i - count];
         if (!ftmr_pin(settler->store, piece))
             break;
-        ordered = ftmr_follow_piece(settler, shape, piece, &last, i >= settler->offered);
+        ordered = ftmr_follow_piece(settler, shape, piece, &last, i >= count);
         ftmr_unpin(settler->store, piece);
     }
     settler->taken = ordered ? settler->offered : 0;

@@ -83,8 +83,8 @@ FTMR_FN void ftmr_weigh_fold(const ftmr_partition *partition, size_t *run_bytes,
 }
 
 /* Of the keys and values in a run, however they are cut into segments and pieces. */
-FTMR_FN ftmr_digest ftmr_digest_run(ftmr_store *store, const ftmr_shape *shape,
-                                    const ftmr_pieces *run)
+FTMR_OUTLINE ftmr_digest ftmr_digest_run(ftmr_store *store, const ftmr_shape *shape,
+                                         const ftmr_pieces *run)
 {
     const size_t step = 64 * FTMR_KIB;
     ftmr_digest digest = FTMR_ZERO;

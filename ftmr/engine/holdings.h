@@ -110,9 +110,10 @@ FTMR_FN void ftmr_receive_partition(ftmr_job *job, ftmr_peer *from, const ftmr_p
                              &from->pending, ftmr_contents(summary));
 }
 
-/* Takes a task's blocks into the partitions that this round is filling. With `copied`, the sender
- * has included those of which this rank only keeps a copy. */
-FTMR_FN void ftmr_adopt_blocks(ftmr_stage *stage, uint32_t task, ftmr_pieces *pieces, bool copied)
+/* Takes a task's blocks into those partitions that this round is filling, and that the sender has
+ * served: `holders` is as in a ballot. */
+FTMR_FN void ftmr_adopt_blocks(ftmr_stage *stage, uint32_t task, ftmr_pieces *pieces,
+                               uint32_t holders)
 {
     ftmr_job *job = stage->job;
     FTMR_EACH (piece, *pieces) {
@@ -125,7 +126,7 @@ FTMR_FN void ftmr_adopt_blocks(ftmr_stage *stage, uint32_t task, ftmr_pieces *pi
     for (unsigned side = 0; side < FTMR_SIDES && stage->outputs[side]; side++)
         FTMR_EACH (index, job->held)
             if (ftmr_bits_has(&stage->todo, ftmr_settling_task(stage->outputs[side], *index)) &&
-                (copied || ftmr_own_index(job, *index) < job->active))
+                holders >> ftmr_own_index(job, *index) & 1)
                 ftmr_bits_add(&job->status, &ftmr_partition_of(stage->outputs[side], *index)->tasks,
                               task);
 }
@@ -176,10 +177,10 @@ FTMR_FN void ftmr_make_copies(ftmr_job *job)
 
 /* Between tasks: folds a combined dataset early once its blocks are several times its runs, so that
  * memory follows the number of keys and not the size of the input. */
-FTMR_FN void ftmr_fold_early(ftmr_stage *stage)
+FTMR_FN void ftmr_fold_early(ftmr_stage *stage, bool before_saving)
 {
     ftmr_job *job = stage->job;
-    if (job->schedule.unfolded_bytes < FTMR_FOLD_STEP_BYTES)
+    if (job->schedule.unfolded_bytes < FTMR_FOLD_STEP_BYTES && !before_saving)
         return;
     job->schedule.unfolded_bytes = 0;
     for (unsigned side = 0; side < FTMR_SIDES && stage->outputs[side]; side++) {
@@ -191,9 +192,11 @@ FTMR_FN void ftmr_fold_early(ftmr_stage *stage)
             if (ftmr_own_index(job, *index) < job->active)
                 ftmr_weigh_fold(ftmr_partition_of(dataset, *index), &run_bytes, &foldable_bytes);
         double now = ftmr_seconds();
-        if (foldable_bytes < ftmr_max(4 * run_bytes, FTMR_FOLD_STEP_BYTES) ||
-            (foldable_bytes < ftmr_min(FTMR_FOLD_BYTES, job->store.budget_bytes / 2) &&
-             now - job->schedule.folded < FTMR_FOLD_SECONDS))
+        bool is_time = foldable_bytes >= ftmr_min(FTMR_FOLD_BYTES, job->store.budget_bytes / 2) ||
+                       now - job->schedule.folded >= FTMR_FOLD_SECONDS;
+        if (foldable_bytes <
+                ftmr_max(before_saving ? run_bytes : 4 * run_bytes, FTMR_FOLD_STEP_BYTES) ||
+            !(is_time || before_saving))
             continue;
         FTMR_EACH (index, job->held)
             if (ftmr_own_index(job, *index) < job->active) {

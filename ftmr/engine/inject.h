@@ -49,8 +49,7 @@ FTMR_FN void ftmr_flip_bit(ftmr_str bytes, uint64_t random)
 {
     if (!random || !bytes.size)
         return;
-    char *byte = (char *)(uintptr_t)bytes.data +
-                 (random >> 8) % bytes.size; /* NOLINT(performance-no-int-to-ptr) */
+    char *byte = (char *)bytes.data + (random >> 8) % bytes.size;
     *byte = (char)(*byte ^ 1 << (random >> 1 & 7));
 }
 

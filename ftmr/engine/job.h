@@ -143,13 +143,14 @@ typedef struct {
     uint32_t stage, task;
     ftmr_digest digest;
     ftmr_pieces pieces;
-    bool intact, copied;
+    uint32_t holders; /* Bit i is set if each partition's i-th holder was sent its blocks. */
+    bool intact;
 } ftmr_ballot;
 
 /* One task in one round. */
 typedef struct {
-    int runner;
-    uint8_t expected, reported;
+    int runner, claimant; /* By the plan; and of those that have claimed it, the one to go on. */
+    uint8_t expected, reported, own_place; /* The last is this rank's among the runners. */
     bool claimed, adopted, resolved;
     FTMR_LIST(ftmr_ballot) ballots;
 } ftmr_assignment;

@@ -193,14 +193,26 @@ FTMR_FN bool ftmr_run_task(ftmr_stage *stage, uint32_t index, ftmr_report *repor
     return true;
 }
 
-/* Sends the blocks that this round is for, and returns whether to the holders of copies too. */
-FTMR_FN bool ftmr_send_blocks(ftmr_stage *stage, double work_seconds)
+/* Which of each partition's holders get a task's blocks, as in a ballot. Where every replica must
+ * agree anyway, each serves one holder. */
+FTMR_FN uint32_t ftmr_holders_to_serve(const ftmr_stage *stage, uint32_t task, double work_seconds)
 {
-    ftmr_job *job = stage->job;
+    const ftmr_job *job = stage->job;
+    const ftmr_assignment *assignment = &job->schedule.assignments.at[task];
     size_t bytes = 0;
     for (unsigned side = 0; side < FTMR_SIDES; side++)
         bytes += ftmr_total_bytes(&job->emitters[side].sealed);
+    if (ftmr_votes(job) && assignment->expected == job->settings.quorum &&
+        job->active == assignment->expected)
+        return 1U << assignment->own_place;
     bool copied = ftmr_keeps_copies(job) && ftmr_is_worth_copying(stage, bytes, work_seconds / 2);
+    return (1U << (copied ? job->plan.copies : job->active)) - 1;
+}
+
+/* Only those of the partitions that this round is filling. */
+FTMR_FN void ftmr_send_blocks(ftmr_stage *stage, uint32_t served)
+{
+    ftmr_job *job = stage->job;
     uint64_t flip = stage->outputs[0] ? ftmr_pass_point(job, FTMR_AT_SHUFFLE) : 0;
     ftmr_flip_in_pieces(&job->store, stage->call.outputs[0], &job->emitters[0].sealed, flip, false);
     for (unsigned side = 0; side < FTMR_SIDES; side++)
@@ -209,11 +221,10 @@ FTMR_FN bool ftmr_send_blocks(ftmr_stage *stage, double work_seconds)
             const int *holders = ftmr_holders(&job->plan, partition);
             if (!ftmr_bits_has(&stage->todo, ftmr_settling_task(stage->outputs[side], partition)))
                 continue;
-            for (uint32_t i = 0; i < (copied ? job->plan.copies : job->active); i++)
-                if (holders[i] != FTMR_NOBODY)
+            for (uint32_t i = 0; i < job->plan.copies; i++)
+                if (served >> i & 1 && holders[i] != FTMR_NOBODY)
                     ftmr_wire_send(&job->wire, holders[i], *piece);
         }
-    return copied;
 }
 
 FTMR_FN ftmr_phase ftmr_phase_of(const ftmr_stage *stage, uint32_t index)
@@ -239,8 +250,12 @@ FTMR_FN void ftmr_perform(ftmr_stage *stage, uint32_t index)
     report.seconds = ftmr_book(job, ftmr_phase_of(stage, index), started, index);
     if (done) {
         job->account.tasks += index < stage->tasks;
+        job->account.stolen_tasks += job->settings.replicas == 1 &&
+                                     job->schedule.assignments.at[index].runner != job->wire.rank;
         job->account.redone_tasks += index < stage->tasks && ftmr_bits_has(&stage->known, index);
-        report.copied = index < stage->tasks && ftmr_send_blocks(stage, report.seconds);
+        if (index < stage->tasks)
+            ftmr_send_blocks(stage,
+                             report.holders = ftmr_holders_to_serve(stage, index, report.seconds));
         ftmr_bytes_add(&job->status, &packed, &report, sizeof report);
         ftmr_bytes_add(&job->status, &packed, result.at, result.count);
         ftmr_frame frame = ftmr_frame_of(FTMR_FRAME_REPORT, 0, index, 0);

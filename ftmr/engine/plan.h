@@ -145,7 +145,7 @@ FTMR_FN void ftmr_plan_update(ftmr_status *status, ftmr_plan *plan)
             const int *before = former ? former + (size_t)partition * plan->copies : NULL;
             if (holders[0] != FTMR_NOBODY)
                 continue;
-            if (choice < plan->copies)
+            if (before && choice < plan->copies)
                 rank = before[choice];
             while (choice == plan->copies && !ftmr_plan_has_room(plan, rank))
                 rank = plan->ring.at[next++ % plan->ring.count];

@@ -259,8 +259,10 @@ FTMR_FN ftmr_stage *ftmr_attempt(ftmr_stage *target)
         ftmr_stage *stage = stages[id];
         if (going && (stage == target || ftmr_bits_any(&stage->todo))) {
             going = ftmr_run_round(stage);
-            stuck = going && ftmr_bits_any(&stage->todo) ? stage : NULL;
-            going &= !stuck;
+            if (going && ftmr_bits_any(&stage->todo)) {
+                stuck = stage;
+                going = false;
+            }
             if (going && stage != target)
                 ftmr_sweep(job, id + 1);
         }

@@ -64,7 +64,11 @@ FTMR_FN void ftmr_receive_task_news(ftmr_job *job, int rank, const ftmr_piece *p
     } else if (piece->frame.kind == FTMR_FRAME_REPORT) {
         ftmr_receive_report(job, rank, piece);
     } else {
-        schedule->assignments.at[piece->frame.task].claimed = true;
+        ftmr_assignment *assignment = &schedule->assignments.at[piece->frame.task];
+        if (!assignment->claimed || rank == assignment->runner ||
+            (assignment->claimant != assignment->runner && rank < assignment->claimant))
+            assignment->claimant = rank;
+        assignment->claimed = true;
         job->peers[rank].running = piece->frame.task + 1;
         job->peers[rank].running_since = ftmr_seconds();
     }
@@ -87,7 +91,7 @@ FTMR_FN void ftmr_receive(ftmr_job *job, int rank, ftmr_piece *piece)
     ftmr_peer *peer = &job->peers[rank];
     uint32_t kind = piece->frame.kind;
     if (kind == FTMR_FRAME_RECORDS || kind == FTMR_FRAME_GROUPS) {
-        if (!peer->pending_damaged && (peer->pending_damaged = !ftmr_arrived_intact(job, piece)))
+        if (!peer->pending_damaged && rank != job->wire.rank && (peer->pending_damaged = !ftmr_arrived_intact(job, piece)))
             ftmr_say("data from rank %d on %s was damaged when it reached rank %d", rank,
                      peer->host, job->wire.rank);
         if (job->status.code != FTMR_FAILED)

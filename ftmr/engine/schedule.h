@@ -59,8 +59,10 @@ FTMR_FN void ftmr_assign(ftmr_stage *stage)
             (uint8_t)ftmr_runners(stage, task, nth++, schedule->assigned, runners);
         assignment->runner = runners[0];
         for (uint32_t i = 0; i < assignment->expected; i++)
-            if (runners[i] == job->wire.rank)
+            if (runners[i] == job->wire.rank) {
                 FTMR_PUSH(&job->status, schedule->queue, task);
+                assignment->own_place = (uint8_t)i;
+            }
     }
     for (int rank = 0; rank < job->wire.ranks; rank++) {
         ftmr_peer *peer = &job->peers[rank];
@@ -107,12 +109,22 @@ FTMR_FN uint32_t ftmr_task_to_take(const ftmr_stage *stage, double now)
     return best;
 }
 
-FTMR_FN void ftmr_claim(ftmr_job *job, uint32_t task)
+/* Ranks often run dry together, and want the same task. So one that takes another's listens for a
+ * moment, and returns false if it should give way. */
+FTMR_FN bool ftmr_claim(const ftmr_stage *stage, uint32_t task)
 {
+    ftmr_job *job = stage->job;
+    const ftmr_assignment *assignment = &job->schedule.assignments.at[task];
+    double now = ftmr_seconds(), pause = ftmr_predict(stage, job->wire.rank, task) / 50;
+    double until = now + (pause < FTMR_LEAST_GAIN_SECONDS ? pause : FTMR_LEAST_GAIN_SECONDS);
     ftmr_frame frame = ftmr_frame_of(FTMR_FRAME_CLAIM, 0, task, 0);
     frame.first = job->signature;
     ftmr_broadcast(job, frame, ftmr_cstr(""));
     ftmr_exchange(job);
+    while (assignment->runner != job->wire.rank && assignment->claimant == job->wire.rank &&
+           ftmr_seconds() < until)
+        ftmr_idle(job, ftmr_exchange(job), &now);
+    return assignment->claimant == job->wire.rank;
 }
 
 FTMR_FN bool ftmr_is_interrupted(const ftmr_job *job)
@@ -144,7 +156,6 @@ FTMR_FN uint32_t ftmr_next_task(ftmr_stage *stage, size_t *next, double *weighed
         return FTMR_NO_BIT;
     uint32_t task = ftmr_task_to_take(stage, now);
     *weighed = task == FTMR_NO_BIT ? now : 0;
-    job->account.stolen_tasks += task != FTMR_NO_BIT;
     return task;
 }
 
@@ -167,13 +178,12 @@ FTMR_FN void ftmr_work(ftmr_stage *stage)
             continue;
         }
         ftmr_book(job, FTMR_IN_WAIT, idle_since, 0);
-        if (task < stage->tasks && ftmr_tasks_can_move(stage))
-            ftmr_claim(job, task);
-        ftmr_perform(stage, task);
+        if (task >= stage->tasks || !ftmr_tasks_can_move(stage) || ftmr_claim(stage, task))
+            ftmr_perform(stage, task);
+        if (schedule->unresolved[0] > job->plan.ring.count)
+            ftmr_fold_early(stage, ftmr_should_save_in_stage(job, ftmr_seconds()));
         if ((now = ftmr_seconds()) - job->polled >= FTMR_POLL_SECONDS)
             ftmr_attend(job, now);
-        if (schedule->unresolved[0] > job->plan.ring.count)
-            ftmr_fold_early(stage);
         now = quiet_since = idle_since = ftmr_seconds();
     }
     ftmr_book(job, FTMR_IN_WAIT, idle_since, 0);

@@ -169,20 +169,24 @@ FTMR_FN void ftmr_check_stored(ftmr_job *job, const void *context, ftmr_bytes *a
                           : "it is not a saved ftmr dataset alone");
 }
 
-FTMR_FN ftmr_dataset *ftmr_load_dataset(ftmr_job *job, const ftmr_shape *shape, const char *path)
+FTMR_FN ftmr_dataset *ftmr_load_parts(ftmr_job *job, const ftmr_shape *shape, ftmr_paths parts)
 {
     static const ftmr_reader reader = {"ftmr_load", FTMR_BINARY, ftmr_stored_head, NULL};
     ftmr_bytes wanted = FTMR_ZERO;
-    if (!ftmr_enter(job) || !ftmr_ask_leader(job, ftmr_check_stored, path ? path : ""))
-        return &job->nothing;
     ftmr_pack_number(&job->status, &wanted, shape->layout());
     ftmr_pack_text(&job->status, &wanted, shape->types);
-    ftmr_call call =
-        ftmr_call_on("ftmr_load", ftmr_load_task,
-                     ftmr_open_files(job, &reader, ftmr_input(path), ftmr_view(&wanted)));
+    ftmr_call call = ftmr_call_on("ftmr_load", ftmr_load_task,
+                                  ftmr_open_files(job, &reader, parts, ftmr_view(&wanted)));
     call.outputs[0] = shape;
     free(wanted.at);
     return ftmr_run_call(&call)->outputs[0];
+}
+
+FTMR_FN ftmr_dataset *ftmr_load_dataset(ftmr_job *job, const ftmr_shape *shape, const char *path)
+{
+    if (!ftmr_enter(job) || !ftmr_ask_leader(job, ftmr_check_stored, path ? path : ""))
+        return &job->nothing;
+    return ftmr_load_parts(job, shape, ftmr_input(path));
 }
 
 #endif

@@ -29,6 +29,12 @@ FTMR_FN void ftmr_notice_stop(ftmr_job *job, double now)
                       cause);
 }
 
+FTMR_FN bool ftmr_should_save_in_stage(const ftmr_job *job, double now)
+{
+    return ftmr_save_is_due(job, now) && !job->checkpoints.in_flight && !ftmr_is_ending(job) &&
+           ftmr_has_run_long(job, job->schedule.started, now);
+}
+
 /* All that must not wait for a task to end: messages, stops, checkpoints. Returns whether any
  * message moved. */
 FTMR_FN bool ftmr_attend(ftmr_job *job, double now)
@@ -36,8 +42,9 @@ FTMR_FN bool ftmr_attend(ftmr_job *job, double now)
     ftmr_checkpoints *checkpoints = &job->checkpoints;
     ftmr_notice_stop(job, now);
     ftmr_collect_batches(job);
-    if (ftmr_save_is_due(job, now) && !checkpoints->in_flight && !ftmr_is_ending(job) &&
-        ftmr_has_run_long(job, job->schedule.started, now)) {
+    /* A short task is let finish first, since a fold can then make the checkpoint smaller. */
+    if (ftmr_should_save_in_stage(job, now) &&
+        (!ftmr_running_task || ftmr_has_run_long(job, job->task.started, now))) {
         ftmr_offer_checkpoint(job, true);
         checkpoints->saved_in_stage = job->task.save_due = true;
     }

@@ -11,7 +11,7 @@
 typedef struct {
     ftmr_digest digest;
     double seconds;
-    uint32_t copied;   /* The blocks went to the holders of copies too. */
+    uint32_t holders;  /* As in a ballot. */
     uint16_t abstains; /* The rank lacked what the task needs. */
     uint16_t failed;   /* The task raised an error, which may be outvoted like any result. */
 } ftmr_report;
@@ -66,8 +66,9 @@ FTMR_FN void ftmr_count_ballot(ftmr_stage *stage, ftmr_ballot cast, const ftmr_r
     FTMR_EACH (ballot, assignment->ballots) {
         if (ballot->intact && ftmr_digest_equal(ballot->digest, stage->digests[cast.task])) {
             if (cast.task < stage->tasks)
-                ftmr_adopt_blocks(stage, cast.task, &ballot->pieces, ballot->copied);
-            assignment->adopted = true;
+                ftmr_adopt_blocks(stage, cast.task, &ballot->pieces, ballot->holders);
+            assignment->adopted |=
+                cast.task >= stage->tasks || !(~ballot->holders % (1U << job->active));
         }
         ballot->intact = false;
         ftmr_release_all(&job->store, &ballot->pieces);
@@ -96,8 +97,8 @@ FTMR_FN void ftmr_receive_report(ftmr_job *job, int rank, const ftmr_piece *piec
                               task,
                               report.digest,
                               peer->pending,
-                              !peer->pending_damaged,
-                              report.copied != 0};
+                              report.holders,
+                              !peer->pending_damaged};
         memset(&peer->pending, 0, sizeof peer->pending);
         ftmr_count_ballot(stage, ballot, &report, result);
     }

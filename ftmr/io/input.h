@@ -168,6 +168,9 @@ FTMR_FN bool ftmr_in_refill(ftmr_in *in)
     ssize_t got = ftmr_in_read(in, in->buffer.data + kept, wanted, next);
     in->text = ftmr_str_of(in->buffer.data, kept + (size_t)(got > 0 ? got : 0));
     in->at_end = (size_t)got < wanted;
+    if (got > 0 && !in->gzip && next + (size_t)got > in->file->size)
+        return FTMR_ERROR(in->status, "input %s has grown, or is longer than its size says",
+                          in->path);
     return got >= 0;
 }
 

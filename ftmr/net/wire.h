@@ -310,8 +310,11 @@ FTMR_FN bool ftmr_wire_pump(ftmr_wire *wire)
         return false;
     for (int i = 1; i < wire->ranks; i++)
         moved |= ftmr_pump_sends(wire, (wire->rank + i) % wire->ranks);
-    while (wire->receiving_bytes < FTMR_WINDOW_BYTES && ftmr_accept_message(wire))
-        moved = true;
+    /* A probe that finds nothing is what makes MPI look for more, so it takes two to be sure. */
+    for (int misses = 0; misses < 2 && wire->receiving_bytes < FTMR_WINDOW_BYTES;) {
+        misses = ftmr_accept_message(wire) ? 0 : misses + 1;
+        moved |= !misses;
+    }
     ftmr_wire_find_dead(wire);
     for (int peer = 0; peer < wire->ranks; peer++) {
         moved |= ftmr_pump_receives(wire, peer);

@@ -70,7 +70,7 @@ FTMR_FN bool ftmr_is_table_header(ftmr_in *in, ftmr_str line)
                   ftmr_equal_ignoring_case(ftmr_trim(line), in->argument);
     for (const char *separator = "\t;,| "; *separator; separator++) {
         ftmr_str repeated = FTMR_ZERO;
-        format->separator[0] = *separator != ' ' ? *separator : single ? ',' : 0;
+        format->separator[0] = (char)(*separator != ' ' ? *separator : single ? ',' : 0);
         if ((*separator != ' ' && !memchr(line.data, *separator, line.size)) ||
             ftmr_match_header(in, line, &repeated) < format->wanted)
             continue;

@@ -149,7 +149,7 @@ FTMR_HOT bool ftmr_parse_edge(ftmr_in *in, ftmr_str *text, ftmr_edge *edge)
 {
     const ftmr_edge_format *format = ftmr_edge_format_of(in);
     ftmr_str rest = *text;
-    char between, end;
+    char between = 0, end = 0;
     edge->symmetric = format->symmetric != 0;
     if (FTMR_LIKELY(
             rest.size >= 32 && ftmr_take_id(&rest, &edge->source, &between) &&

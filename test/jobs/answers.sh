@@ -119,10 +119,6 @@ reference_components() {
         END { for (v in up) print v "\t" root(v + 0) }' graph | sort
 }
 
-ranks_agree() {
-    join -a1 -a2 "$1" "$2" | awk -v most="$3" 'NF != 3 || ($2 / $3 - 1) ^ 2 > most ^ 2 { bad++ } END { exit bad || !NR }'
-}
-
 test_graph_samples_against_references() {
     "$BUILD/gen" rmat 12 2 1 >graph
     printf '5000 5000\n5001 5002\n5001 5002\n' >>graph

@@ -30,10 +30,9 @@ test_resuming_after_kills_in_each_scope() {
     backend=abort-restart
     launch 1 scenario iterate first 2000
     export FTMR_CHECKPOINT_INTERVAL=20000rec
-    cat >racks <<<'exec env FTMR_DOMAIN=rack$((${OMPI_COMM_WORLD_RANK:-$PMI_RANK} / 2)) "$@"'
     for case in rank:4 domain:2 job:1; do
         export FTMR_CHECKPOINT_SCOPE=${case%:*}
-        RANK_PREFIX='sh racks' FTMR_INJECT=kill:0:checkpoint:4 dies launch 4 scenario iterate out 2000
+        RANK_PREFIX=$(racks_of_two) FTMR_INJECT=kill:0:checkpoint:4 dies launch 4 scenario iterate out 2000
         [[ $(find .ftmr -name 'data-*' | awk -F/ '{ split($NF, name, "-"); print name[3] }' | sort -u | wc -l) == "${case#*:}" ]]
         (($(find .ftmr -name 'data-*' | wc -l) <= 3 * ${case#*:}))
         FTMR_INJECT=kill:1:recover dies launch 3 scenario iterate out 2000

@@ -1,5 +1,5 @@
 # ftmr-run, on each MPI that is installed.
-# shellcheck shell=bash disable=SC2154
+# shellcheck shell=bash disable=SC2154,SC2153,SC2016
 
 has_saved_since() { [[ -n $(find .ftmr -name journal -newer "$1" 2>/dev/null) ]]; }
 

@@ -50,8 +50,7 @@ test_too_few_ranks_for_a_quorum_stop_the_job() {
 
 test_losing_a_domain_recomputes_nothing_on_ulfm() {
     launch 1 scenario iterate first 30
-    cat >racks <<<'exec env FTMR_DOMAIN=rack$((OMPI_COMM_WORLD_RANK / 2)) "$@"'
-    RANK_PREFIX='sh racks' FTMR_REPLICAS=2 FTMR_QUORUM=1 FTMR_REPORT=report FTMR_INJECT=kill:0:stage:20,kill:1:stage:20 \
+    RANK_PREFIX=$(racks_of_two) FTMR_REPLICAS=2 FTMR_QUORUM=1 FTMR_REPORT=report FTMR_INJECT=kill:0:stage:20,kill:1:stage:20 \
         survives launch 4 scenario iterate out 30
     same first out
     said ' 0 tasks to redo'

@@ -87,7 +87,7 @@ test_ulfm_on_an_mpi_without_it_is_a_compile_error() {
 
 # The blocks of C in one page are, in order, one program.
 test_the_examples_in_the_docs() {
-    for page in $(grep -l '^```c$' "$ROOT"/README.md "$ROOT"/docs/*.md); do
+    for page in "$ROOT"/README.md "$ROOT"/docs/*.md; do
         awk '/^```/ { inside = $0 == "```c"; next } inside' "$page" >example.c
         "$MPICC" -std=c11 -Wall -Wextra -Werror -Wno-unused-function -Wno-unused-parameter -I"$ROOT" -c example.c
     done

@@ -1,0 +1,27 @@
+# The benchmarks, included by the Makefile. RUNS sets how many rounds count, and ONLY picks jobs.
+
+BENCHES := bench bench-sweep bench-faults bench-science bench-paper
+.PHONY: $(BENCHES) bench-setup bench-programs
+
+bench: bench-setup
+	@test/bench/peers.sh $(BUILD) headline
+
+bench-sweep: bench-setup
+	@test/bench/peers.sh $(BUILD) sweep
+
+bench-faults bench-science bench-paper: bench-%: bench-setup
+	@test/bench/$*.sh $(BUILD)
+
+bench-setup:
+	$(SETUP) build bench
+	$(AGAIN) bench-programs
+
+bench-programs: all $(BUILD)/gen $(BUILD)/mrmpi_peer $(BUILD)/$(MAIN_BACKEND)/scenario $(BUILD)/$(MAIN_BACKEND)/relational
+
+$(BUILD)/$(MAIN_BACKEND)/relational: test/bench/relational.c $(HEADERS) $(BUILD)/flags
+	@mkdir -p $(@D); $(COMPILE) $(flag_$(MAIN_BACKEND))
+
+# Debian's MR-MPI is built for the system's Open MPI.
+$(BUILD)/mrmpi_peer: test/bench/mrmpi_peer.c test/bench/mrmpi_capi.cpp
+	mpicc.openmpi -std=c11 -O3 -c $< -o $@.o
+	mpicxx.openmpi -O3 $@.o test/bench/mrmpi_capi.cpp -lMapReduceMPI -o $@

@@ -1,0 +1,7 @@
+# Quick seeded slices of the long checks.
+# shellcheck shell=bash
+
+slice() { TEST_JOBS=1 "$ROOT/test/proof/trials.sh" "$BUILD" "$@"; }
+
+test_slice_of_crash_points() { slice crash-points 20; }
+test_slice_of_corruptions() { slice corruptions 12; }

@@ -4,6 +4,7 @@
 
 enum { MENTIONS = 0 };
 
+FTMR_DATASET_COMBINED(vertices, uint64_t, ftmr_none, ftmr_distinct);
 FTMR_DATASET(depths, uint64_t, uint64_t);
 
 typedef struct {

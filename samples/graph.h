@@ -1,11 +1,10 @@
-/* What the graph samples share: each vertex's links, and a number for each vertex. */
+/* What the graph samples share: each vertex's links, and printing a number for each vertex. */
 #ifndef GRAPH_H
 #define GRAPH_H
 
 #include "sample.h"
 
 FTMR_DATASET(links, uint64_t, uint64_t);
-FTMR_DATASET_COMBINED(vertices, uint64_t, ftmr_none, ftmr_distinct);
 
 /* Repeated edges count, and a self-loop counts once. */
 static inline void link_edge(links_out out, ftmr_edge edge, bool undirected)

@@ -10,31 +10,38 @@ FTMR_DATASET(ranks, uint64_t, double);
 
 FTMR_MAPPER(load, ftmr_edges, links, link_edge, bool);
 
-static void name_target(vertices_out out, links_record link)
+static void share(shares_out out, double rank, links_values targets)
 {
-    vertices_emit(out, link.value, FTMR_NONE);
-}
-FTMR_MAPPER(find_targets, links, vertices, name_target);
-
-static void start(ranks_out out, uint64_t vertex, vertices_values as_target, links_values as_source)
-{
-    (void)as_target, (void)as_source;
-    ranks_emit(out, vertex, 1);
-}
-FTMR_OUTER_JOIN(seed, vertices, links, ranks, start);
-
-static void share(shares_out out, uint64_t vertex, ranks_values rank, links_values targets)
-{
-    (void)vertex;
-    if (!targets.count) {
-        ftmr_add(out.task, SINKS, ranks_first(rank, 0));
-        return;
-    }
-    double each = ranks_first(rank, 0) / (double)targets.count;
+    double each = rank / (double)targets.count;
     for (uint64_t target; links_next(&targets, &target);)
         shares_emit(out, target, each);
 }
-FTMR_JOIN(spread, ranks, links, shares, share);
+
+static void share_one(shares_out out, uint64_t vertex, links_values targets)
+{
+    (void)vertex;
+    share(out, 1, targets);
+}
+FTMR_REDUCER(spread_first, links, shares, share_one);
+
+/* Every vertex has received a share, or has links. */
+static void start(ranks_out out, uint64_t vertex, shares_values received, links_values targets)
+{
+    (void)received;
+    ftmr_add(out.task, SINKS, !targets.count);
+    ranks_emit(out, vertex, 1);
+}
+FTMR_OUTER_JOIN(seed, shares, links, ranks, start);
+
+static void share_rank(shares_out out, uint64_t vertex, ranks_values rank, links_values targets)
+{
+    (void)vertex;
+    if (targets.count)
+        share(out, ranks_first(rank, 0), targets);
+    else
+        ftmr_add(out.task, SINKS, ranks_first(rank, 0));
+}
+FTMR_JOIN(spread, ranks, links, shares, share_rank);
 
 typedef struct {
     double base, damping;
@@ -82,13 +89,14 @@ int main(int argc, char **argv)
         tolerance = 0;
 
     links graph = load(ftmr_read_edges(run.job, run.inputs), undirected);
-    vertices targets = find_targets(graph);
-    ranks now = seed(targets, graph);
-    vertices_drop(targets);
+    shares received = spread_first(graph);
+    ranks now = seed(received, graph);
     double count = (double)ranks_count(now), change = count > 0 ? HUGE_VAL : -1;
     for (uint64_t i = 0; i < iterations && change >= tolerance && ftmr_ok(run.job); i++) {
-        shares received = spread(now, graph); /* A join; the graph stays where it is. */
-        weights by = {1 - damping + damping * shares_total(received, SINKS) / count, damping};
+        if (i > 0)
+            received = spread(now, graph); /* A join; the graph stays where it is. */
+        double sinks = i > 0 ? shares_total(received, SINKS) : ranks_total(now, SINKS);
+        weights by = {1 - damping + damping * sinks / count, damping};
         ranks next = update(now, received, by);
         shares_drop(received);
         ranks_drop(now);

@@ -17,7 +17,7 @@ count_kills := 500
 count_corruptions := 500
 count_random := 200
 
-.PHONY: $(OTHER_MPIS:%=on-%) test-setup $(TRIALS)
+.PHONY: $(OTHER_MPIS:%=on-%) test-setup $(TRIALS) check-sanitizers check-coverage check-fuzz check-nodes check-slurm
 
 test: test-setup
 	@test/run.sh $(BUILD) '$(ONLY)'
@@ -25,6 +25,13 @@ test: test-setup
 test-setup:
 	$(SETUP) build test
 	$(AGAIN) test-programs
+
+check-sanitizers check-coverage check-fuzz: check-%: test-setup
+	@test/proof/instrumented.sh $(BUILD) $*
+
+check-nodes check-slurm: check-%: test-setup
+	$(SETUP) $*
+	@test/proof/$*.sh $(BUILD)
 
 $(TRIALS): check-%: test-setup
 	@test/proof/trials.sh $(BUILD) $* $(or $(COUNT),$(count_$*)) $(or $(SEED),1)

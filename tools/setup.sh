@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs what a make target lacks, and says what it is doing.
 #
-#   setup.sh BUILD NEED...     NEED is build, demo, test, lint, bench or proof
+#   setup.sh BUILD NEED...     NEED is a key of the table below
 #
 # Packages come from Debian. An Open MPI with ULFM comes from conda-forge, into BUILD/ulfm, unless
 # $MPICC (or else mpicc) has it already.
@@ -19,8 +19,8 @@ declare -A packages=(
     [lint]="g++ clang clang-format clang-tidy shellcheck libcmocka-dev libmrmpi-dev"
     [bench]="g++ libmrmpi-dev time jq dict-gcide jellyfish kmc microbiomeutil-data
              bowtie2-examples mmseqs2-examples ncbi-blast+ procps"
-    [proof]="clang libclang-rt-dev iproute2 util-linux"
-    [slurm]="slurmctld slurmd slurm-client munge"
+    [nodes]="iproute2"
+    [slurm]="slurmctld slurmd slurm-client munge iproute2"
 )
 
 install_packages() {

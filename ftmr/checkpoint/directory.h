@@ -77,6 +77,8 @@ FTMR_FN void ftmr_consider_attempt(ftmr_job *job, const char *directory, ftmr_by
     ftmr_journal_state state = job->settings.resume == FTMR_RESUME_DISCARD
                                    ? FTMR_NO_JOURNAL
                                    : ftmr_read_journal(&job->store, directory, journal);
+    if (state == FTMR_JOURNAL_UNREADABLE)
+        ftmr_file_error(&job->status, "read the checkpoint in", directory);
     const char *change = state == FTMR_JOURNAL_NEWER ? "a newer ftmr made it; use that, or " : NULL;
     if (state == FTMR_JOURNAL_READ) {
         ftmr_journal_parts parts = ftmr_split_journal(ftmr_view(journal));

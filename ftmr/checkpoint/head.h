@@ -31,6 +31,7 @@ FTMR_FN ftmr_journal_parts ftmr_split_journal(ftmr_str journal)
 typedef enum {
     FTMR_NO_JOURNAL,
     FTMR_JOURNAL_READ,
+    FTMR_JOURNAL_UNREADABLE, /* The reason is in errno. */
     FTMR_JOURNAL_DAMAGED,
     FTMR_JOURNAL_NEWER
 } ftmr_journal_state;
@@ -41,11 +42,13 @@ FTMR_FN ftmr_journal_state ftmr_read_journal(ftmr_store *store, const char *dire
     ftmr_path path = ftmr_path_of("%s/journal", directory);
     ftmr_frame_file file;
     if (!ftmr_frames_open(&file, store, path.text))
-        return FTMR_NO_JOURNAL;
+        return file.error ? FTMR_JOURNAL_UNREADABLE : FTMR_NO_JOURNAL;
     ftmr_piece *piece = ftmr_frames_next(&file) && file.frame.kind == FTMR_FRAME_JOURNAL
                             ? ftmr_frames_load(&file)
                             : NULL;
     ftmr_frames_close(&file);
+    if (!piece && (errno = file.error))
+        return FTMR_JOURNAL_UNREADABLE;
     if (!piece)
         return file.other_version ? FTMR_JOURNAL_NEWER : FTMR_JOURNAL_DAMAGED;
     ftmr_bytes_add(store->status, journal, ftmr_payload(piece), piece->frame.size);

@@ -6,15 +6,18 @@
 #include "../engine/result.h"
 #include "head.h"
 
-/* A larger result, such as a gathered dataset, is computed again rather than stored. */
-#define FTMR_MOST_JOURNALED_BYTES (4 * FTMR_MIB)
+/* Results, such as gathered datasets, are stored while they take a small part of what is left of
+ * this. Others are computed again. */
+#define FTMR_JOURNAL_ROOM_BYTES (64 * FTMR_MIB)
 
 #define FTMR_HOW_TO_DISCARD "set FTMR_RESUME=discard to start again"
 
 /* Whether a restart may take the stage's result from the journal. */
 FTMR_FN bool ftmr_can_replay(const ftmr_stage *stage)
 {
-    return !stage->call.never_replays && stage->result.bytes.count <= FTMR_MOST_JOURNALED_BYTES;
+    size_t used = ftmr_min(stage->job->checkpoints.journal.count, FTMR_JOURNAL_ROOM_BYTES);
+    return !stage->call.never_replays &&
+           stage->result.bytes.count <= (FTMR_JOURNAL_ROOM_BYTES - used) / 16 + 4 * FTMR_KIB;
 }
 
 FTMR_FN void ftmr_pack_stage(const ftmr_stage *stage, ftmr_bytes *journal)

@@ -65,6 +65,14 @@ FTMR_FN void ftmr_unpack_emitter(ftmr_status *status, ftmr_emitter *emitter, ftm
     }
 }
 
+/* Each save writes all that the task has made, so they must grow rarer as that grows. */
+FTMR_FN bool ftmr_progress_pays(const ftmr_task *task, double now)
+{
+    const ftmr_emitter *emitters = task->job->emitters;
+    size_t bytes = ftmr_total_bytes(&emitters[0].sealed) + ftmr_total_bytes(&emitters[1].sealed);
+    return bytes <= FTMR_MIB || (double)bytes <= (now - task->saved) * FTMR_COPY_BYTES_PER_SECOND;
+}
+
 /* Between records, of which `done` have been seen. */
 FTMR_FN void ftmr_save_progress(ftmr_task *task, uint64_t done)
 {
@@ -87,6 +95,7 @@ FTMR_FN void ftmr_save_progress(ftmr_task *task, uint64_t done)
         frame.first = task->stage->signature;
         ftmr_add_to_file(job, errand, ftmr_piece_of(&job->store, frame, ftmr_view(&packed)));
         batch->is_news = task->has_progress_file = true;
+        task->saved = ftmr_seconds();
         ftmr_submit(job, batch);
     }
     free(packed.at);

@@ -15,13 +15,19 @@ typedef struct {
     bool taken; /* `now` is part of the current group. */
 } ftmr_head;
 
+/* A piece that is pinned for as long as one iterator's last value may be in use. */
+typedef struct {
+    const void *iterator;
+    ftmr_piece *piece;
+} ftmr_window;
+
 typedef struct {
     ftmr_store *store;
     const ftmr_shape *shape;
     FTMR_LIST(ftmr_head) heads;
-    bool ordered;       /* Keys will be compared, so their order is needed. */
-    ftmr_pieces pinned; /* For iterators that have gone past their heads' pieces. */
-    ftmr_piece *window; /* The same, once those are too many: it holds for one value only. */
+    bool ordered;                   /* Keys will be compared, so their order is needed. */
+    ftmr_pieces pinned;             /* For iterators that have gone past their heads' pieces. */
+    FTMR_LIST(ftmr_window) windows; /* In their place, once those are too many. */
     ftmr_bytes sum;
 } ftmr_cursor;
 
@@ -140,6 +146,8 @@ FTMR_FN void ftmr_cursor_unpin_values(ftmr_cursor *cursor)
 {
     while (cursor->pinned.count)
         ftmr_unpin(cursor->store, cursor->pinned.at[--cursor->pinned.count]);
+    while (cursor->windows.count)
+        ftmr_unpin(cursor->store, cursor->windows.at[--cursor->windows.count].piece);
 }
 
 FTMR_FN void ftmr_cursor_close(ftmr_cursor *cursor)
@@ -148,8 +156,7 @@ FTMR_FN void ftmr_cursor_close(ftmr_cursor *cursor)
     free(cursor->pinned.at);
     FTMR_EACH (head, cursor->heads)
         ftmr_head_enter(cursor->store, head, head->pieces_end);
-    if (cursor->window)
-        ftmr_unpin(cursor->store, cursor->window);
+    free(cursor->windows.at);
     free(cursor->heads.at);
     free(cursor->sum.at);
 }
@@ -233,14 +240,18 @@ FTMR_HOT ftmr_values ftmr_cursor_values(ftmr_cursor *cursor, const ftmr_shape *s
 
 /* ---- Values */
 
-/* Brings a piece into memory. `*lasting` says whether it stays until the next key. */
-FTMR_FN bool ftmr_cursor_show(ftmr_cursor *cursor, const ftmr_head *head, size_t index,
-                              bool *lasting)
+/* Brings a piece into memory. `*lasting` says whether it stays until the next key, and not only
+ * until `iterator` moves on. */
+FTMR_FN bool ftmr_cursor_show(ftmr_cursor *cursor, const void *iterator, const ftmr_head *head,
+                              size_t index, bool *lasting)
 {
     ftmr_store *store = cursor->store;
     ftmr_piece *piece = head->piece[index];
+    ftmr_window *window = NULL;
     *lasting = !index;
-    if (piece == cursor->window || !index)
+    FTMR_EACH (each, cursor->windows)
+        window = each->iterator == iterator ? each : window;
+    if (!index || (window && window->piece == piece))
         return true;
     for (size_t i = cursor->pinned.count; i-- && !*lasting && cursor->pinned.count - i <= 64;)
         *lasting = cursor->pinned.at[i] == piece;
@@ -249,19 +260,21 @@ FTMR_FN bool ftmr_cursor_show(ftmr_cursor *cursor, const ftmr_head *head, size_t
     if (!ftmr_pin(store, piece))
         return false;
     size_t bytes = ftmr_max(ftmr_piece_bytes(piece), FTMR_PAGE_BYTES);
+    ftmr_window opened = {iterator, piece};
     if ((*lasting = (cursor->pinned.count + 1) * bytes <= store->budget_bytes / 8)) {
         FTMR_PUSH(store->status, cursor->pinned, piece);
-        return true;
+    } else if (window) {
+        ftmr_unpin(store, window->piece);
+        *window = opened;
+    } else {
+        FTMR_PUSH(store->status, cursor->windows, opened);
     }
-    if (cursor->window)
-        ftmr_unpin(store, cursor->window);
-    cursor->window = piece;
     return true;
 }
 
 /* Finds the next of scattered values, or none if they cannot be read. It keeps offsets, since
  * pieces may move between calls. */
-FTMR_OUTLINE void ftmr_values_fetch(ftmr_values *values)
+FTMR_OUTLINE void ftmr_values_fetch(ftmr_values *values, const void *iterator)
 {
     ftmr_cursor *cursor = values->cursor;
     while (!values->left_in_run) {
@@ -275,12 +288,12 @@ FTMR_OUTLINE void ftmr_values_fetch(ftmr_values *values)
     }
     const ftmr_head *head = &cursor->heads.at[values->next_head - 1];
     bool lasting;
-    if (!ftmr_cursor_show(cursor, head, values->piece, &lasting))
+    if (!ftmr_cursor_show(cursor, iterator, head, values->piece, &lasting))
         return;
     const char *at = ftmr_payload(head->piece[values->piece]) + values->offset;
     if (!values->left_in_segment) {
         if (at == ftmr_marks_of(head->piece[values->piece]).data) {
-            if (!ftmr_cursor_show(cursor, head, ++values->piece, &lasting))
+            if (!ftmr_cursor_show(cursor, iterator, head, ++values->piece, &lasting))
                 return;
             at = ftmr_payload(head->piece[values->piece]);
         }
@@ -309,7 +322,8 @@ FTMR_HOT bool ftmr_values_next(ftmr_values *values, const ftmr_shape *shape, ftm
         if (FTMR_LIKELY(!values->far))
             return false;
         ftmr_values copy = *values; /* So that the caller's can stay in registers. */
-        ftmr_values_fetch(&copy);
+        /* Only values that vary in size point into their piece once they are decoded. */
+        ftmr_values_fetch(&copy, shape->value_size == FTMR_VARIABLE ? values : NULL);
         *values = copy;
         if (!values->near)
             return false;

@@ -52,13 +52,6 @@ typedef struct ftmr_emitter {
     ftmr_pieces open, sealed;
 } ftmr_emitter;
 
-/* Small records are so cheap to move that the combiner pays only while it stays in the cache, and
- * that they are best sent to their lanes many at a time. */
-FTMR_HOT bool ftmr_is_small(const ftmr_shape *shape)
-{
-    return shape->key_size <= 16 && shape->value_size <= 16 - shape->key_size;
-}
-
 /* Smaller for many partitions, since every lane may have a page open. */
 FTMR_FN size_t ftmr_page_bytes_for(uint32_t partitions)
 {
@@ -249,6 +242,8 @@ FTMR_FN bool ftmr_combining_pays(const ftmr_emitter *emitter, bool full)
     uint64_t keys = emitter->table.count, repeats = emitter->combiner.seen - keys;
     if (full)
         return repeats >= (ftmr_is_small(emitter->shape) ? 3 * keys : keys / 2);
+    if (ftmr_is_small(emitter->shape))
+        return keys < FTMR_COMBINER_TRIAL_KEYS / 8 || repeats >= keys / 6;
     uint64_t most_keys = (uint64_t)1 << ftmr_combiner_most_log2(emitter->shape);
     return keys < FTMR_COMBINER_TRIAL_KEYS || repeats >= keys * keys / (2 * most_keys);
 }

@@ -94,51 +94,80 @@ FTMR_HOT void ftmr_note_value(ftmr_settler *settler, const ftmr_shape *shape, ft
     }
 }
 
-/* Looks up each record of a pinned piece, or each segment if it is part of a run of sums. */
+FTMR_HOT bool ftmr_note_record(ftmr_settler *settler, const ftmr_shape *shape, ftmr_pass pass,
+                               ftmr_index index, ftmr_key key, const ftmr_record *record)
+{
+    char *slot;
+    key.words.high = shape->key_size <= 8 ? 0 : key.words.high;
+    bool known = ftmr_table_find(settler->table, index, shape, ftmr_group_slot_bytes(shape), key,
+                                 &record->key, &slot);
+    if (pass != FTMR_PASS_PLACE && !known &&
+        !ftmr_table_claim(settler->table, shape, key.words, &record->key, slot))
+        return false;
+    ftmr_note_value(settler, shape, pass, slot + ftmr_key_word_bytes(shape), known, record->value);
+    return true;
+}
+
+/* Takes a record, or a segment of a run of sums. Its value includes its length, if it has one. */
+FTMR_HOT ftmr_record ftmr_take_for_table(const char **at, const ftmr_shape *shape, ftmr_pass pass)
+{
+    ftmr_record record;
+    record.key = ftmr_read_item(at, shape->key_size);
+    record.value.data = *at += pass == FTMR_PASS_SUMS; /* Past the count, which is one. */
+    ftmr_read_item(at, shape->value_size);
+    record.value.size = (size_t)(*at - record.value.data);
+    return record;
+}
+
+/* Looks up a batch of records, and returns where they end, or NULL if memory has run out. */
+FTMR_HOT const char *ftmr_note_batch_of_records(ftmr_settler *settler, const ftmr_shape *shape,
+                                                ftmr_pass pass, const char *at, const char *end)
+{
+    const ftmr_index index = settler->table->index;
+    const size_t slot_bytes = ftmr_group_slot_bytes(shape);
+    ftmr_key keys[FTMR_BATCH];
+    ftmr_record records[FTMR_BATCH];
+    size_t count = 0;
+    if (ftmr_is_small(
+            shape)) { /* A record further on is known by its place, and cheap to hash twice. */
+        size_t bytes = shape->key_size + shape->value_size + (pass == FTMR_PASS_SUMS);
+        const char *last = end - bytes;
+        for (end = at + ftmr_min((size_t)(end - at), FTMR_BATCH * bytes); at < end;) {
+            const char *ahead = last - at > 24 * (ptrdiff_t)bytes ? at + 24 * bytes : last;
+            __builtin_prefetch(at + 2048);
+            ftmr_prefetch_slot(index, slot_bytes,
+                               ftmr_key_of(shape, ftmr_str_of(ahead, shape->key_size)).hash);
+            ftmr_record record = ftmr_take_for_table(&at, shape, pass);
+            ftmr_note_record(settler, shape, pass, index, ftmr_key_of(shape, record.key), &record);
+        }
+        return at;
+    }
+    for (; count < FTMR_BATCH && at < end; count++) {
+        __builtin_prefetch(at + 2048);
+        records[count] = ftmr_take_for_table(&at, shape, pass);
+        keys[count] = ftmr_key_of(shape, records[count].key);
+        ftmr_prefetch_slot(index, slot_bytes, keys[count].hash);
+    }
+    for (size_t i = 0; i < count; i++)
+        if (!ftmr_note_record(settler, shape, pass, index, keys[i], &records[i]))
+            return NULL;
+    return at;
+}
+
+/* Looks up all that is in a pinned piece. */
 FTMR_HOT bool ftmr_table_pass(ftmr_settler *settler, const ftmr_shape *shape, ftmr_pass pass,
                               const ftmr_piece *piece)
 {
     ftmr_table *table = settler->table;
-    const size_t slot_bytes = ftmr_group_slot_bytes(shape);
     const char *at = ftmr_payload(piece);
     const char *end = pass == FTMR_PASS_SUMS ? ftmr_marks_of(piece).data : at + piece->frame.size;
-    while (at < end) {
+    while (at && at < end) {
         if (pass != FTMR_PASS_PLACE && table->count >= ftmr_table_limit(table->index.capacity) &&
-            !ftmr_table_grow(table, shape, slot_bytes, 65 - table->index.shift))
+            !ftmr_table_grow(table, shape, ftmr_group_slot_bytes(shape), 65 - table->index.shift))
             return false;
-        ftmr_index index = table->index;
-        ftmr_key keys[FTMR_BATCH];
-        ftmr_record records[FTMR_BATCH]; /* A value here includes its length, if it has one. */
-        size_t count = 0;
-        for (; count < FTMR_BATCH && at < end; count++) {
-            __builtin_prefetch(at + 2048);
-            ftmr_str key = ftmr_read_item(&at, shape->key_size);
-            at += pass == FTMR_PASS_SUMS; /* The count, which is one. */
-            records[count].value.data = at;
-            ftmr_read_item(&at, shape->value_size);
-            if (shape->value_size == FTMR_VARIABLE)
-                records[count].value.size = (size_t)(at - records[count].value.data);
-            if (!ftmr_keys_are_bare(shape))
-                records[count].key = key;
-            keys[count] = ftmr_key_of(shape, key);
-            ftmr_prefetch_slot(index, slot_bytes, keys[count].hash);
-        }
-        for (size_t i = 0; i < count; i++) {
-            char *slot;
-            ftmr_key key = keys[i];
-            key.words.high = shape->key_size <= 8 ? 0 : key.words.high;
-            const ftmr_str *bytes = &records[i].key;
-            bool known = ftmr_table_find(table, index, shape, slot_bytes, key, bytes, &slot);
-            if (pass != FTMR_PASS_PLACE && !known &&
-                !ftmr_table_claim(table, shape, key.words, bytes, slot))
-                return false;
-            ftmr_str value =
-                ftmr_str_of(records[i].value.data,
-                            shape->value_size == FTMR_VARIABLE ? records[i].value.size : 0);
-            ftmr_note_value(settler, shape, pass, slot + ftmr_key_word_bytes(shape), known, value);
-        }
+        at = ftmr_note_batch_of_records(settler, shape, pass, at, end);
     }
-    return true;
+    return at != NULL;
 }
 
 FTMR_HOT bool ftmr_pass_piece(ftmr_settler *settler, const ftmr_shape *shape, ftmr_pass pass,

@@ -12,6 +12,8 @@
 /* Runs that are about to be merged have small pieces, so that many can be open at once. */
 #define FTMR_MERGE_PAGE_BYTES (32 * FTMR_KIB)
 
+enum { FTMR_MOST_RUNS = 512 }; /* A merge looks at each of them for every key. */
+
 typedef FTMR_LIST(ftmr_pieces) ftmr_runs;
 
 /* The head, among those at the current key, whose value comes next. */
@@ -108,6 +110,15 @@ FTMR_FN bool ftmr_group_uncombined(ftmr_settler *settler)
     return ftmr_group_by_sorting(settler, settler->shape, false);
 }
 
+/* A merge has one piece of every run in memory. */
+FTMR_FN size_t ftmr_largest_piece(const ftmr_pieces *run)
+{
+    size_t bytes = FTMR_MERGE_PAGE_BYTES;
+    FTMR_EACH (piece, *run)
+        bytes = ftmr_max(bytes, ftmr_piece_bytes(*piece));
+    return bytes;
+}
+
 /* Adds `count` pieces of records to `*run`, releases them, and returns how many records the run
  * then has. */
 FTMR_FN uint64_t ftmr_settle(ftmr_settler *settler, const ftmr_shape *shape, ftmr_frame frame,
@@ -123,7 +134,7 @@ FTMR_FN uint64_t ftmr_settle(ftmr_settler *settler, const ftmr_shape *shape, ftm
         FTMR_PUSH(store->status, runs, *run);
         memset(run, 0, sizeof *run);
     }
-    size_t most_runs = ftmr_clamp(store->budget_bytes / 2 / FTMR_MERGE_PAGE_BYTES, 2, 512);
+    size_t merge_bytes = 0;
     while (count) {
         settler->records = records;
         settler->offered = count;
@@ -135,8 +146,12 @@ FTMR_FN uint64_t ftmr_settle(ftmr_settler *settler, const ftmr_shape *shape, ftm
         ftmr_finish_run(settler, &runs);
         for (size_t spent = good ? settler->taken : count; spent; spent--, count--)
             ftmr_release(store, *records++);
-        if (runs.count >= (count ? most_runs : 2))
+        merge_bytes += ftmr_largest_piece(&runs.at[runs.count - 1]);
+        if (runs.count > 1 &&
+            (!count || merge_bytes > store->budget_bytes / 2 || runs.count == FTMR_MOST_RUNS)) {
             ftmr_merge_runs(settler, frame, &runs);
+            merge_bytes = 0;
+        }
     }
     if (runs.count) {
         ftmr_release_all(store, run);

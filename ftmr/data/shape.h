@@ -38,6 +38,13 @@ typedef struct {
     ftmr_str key, value;
 } ftmr_record;
 
+/* Small records are so cheap to move that the combiner pays only while it stays in the cache, and
+ * that they are best sent to their lanes many at a time. */
+FTMR_HOT bool ftmr_is_small(const ftmr_shape *shape)
+{
+    return shape->key_size <= 16 && shape->value_size <= 16 - shape->key_size;
+}
+
 /* ---- Layout. A record is its key, then its value. */
 
 /* May write 16 bytes past the end that it returns. */

@@ -5,9 +5,9 @@
 
 #include "account.h"
 
-/* A copy is worth making if at this rate it takes no longer than the work that it protects. Memory
- * moves some forty times as fast, so copies cost a few percent at most. */
-#define FTMR_COPY_BYTES_PER_SECOND 1e8
+/* A copy is worth making if at this rate it takes no longer than the work that it protects. Fresh
+ * memory is filled some forty times as fast, so copies cost a few percent at most. */
+#define FTMR_COPY_BYTES_PER_SECOND 4e7
 
 /* An early fold waits for this much time or this many bytes, so that short stages have none. */
 #define FTMR_FOLD_SECONDS 0.25
@@ -175,8 +175,21 @@ FTMR_FN void ftmr_make_copies(ftmr_job *job)
             ftmr_copy_runs(job->resident.at[i]);
 }
 
-/* Between tasks: folds a combined dataset early once its blocks are several times its runs, so that
- * memory follows the number of keys and not the size of the input. */
+/* A fold reads the runs again, so the blocks must outweigh them. It pays soonest before a
+ * checkpoint, and next where it lets a stage over files be copied as it goes. */
+FTMR_FN bool ftmr_fold_pays(const ftmr_stage *stage, size_t run_bytes, size_t foldable_bytes,
+                            bool before_saving)
+{
+    const ftmr_job *job = stage->job;
+    bool is_cramped = foldable_bytes >= job->store.budget_bytes / 2;
+    size_t ratio = before_saving ? 1 : ftmr_reads_partitions(stage) && !is_cramped ? 16 : 4;
+    return foldable_bytes >= ftmr_max(ratio * run_bytes, FTMR_FOLD_STEP_BYTES) &&
+           (before_saving || is_cramped || foldable_bytes >= FTMR_FOLD_BYTES ||
+            ftmr_seconds() - job->schedule.folded >= FTMR_FOLD_SECONDS);
+}
+
+/* Between tasks: folds a combined dataset early, so that memory follows the number of keys and not
+ * the size of the input. */
 FTMR_FN void ftmr_fold_early(ftmr_stage *stage, bool before_saving)
 {
     ftmr_job *job = stage->job;
@@ -186,25 +199,19 @@ FTMR_FN void ftmr_fold_early(ftmr_stage *stage, bool before_saving)
     for (unsigned side = 0; side < FTMR_SIDES && stage->outputs[side]; side++) {
         ftmr_dataset *dataset = stage->outputs[side];
         size_t run_bytes = 0, foldable_bytes = 0;
-        if (!dataset->shape->combine)
-            continue;
         FTMR_EACH (index, job->held)
-            if (ftmr_own_index(job, *index) < job->active)
+            if (dataset->shape->combine && ftmr_own_index(job, *index) < job->active)
                 ftmr_weigh_fold(ftmr_partition_of(dataset, *index), &run_bytes, &foldable_bytes);
-        double now = ftmr_seconds();
-        bool is_time = foldable_bytes >= ftmr_min(FTMR_FOLD_BYTES, job->store.budget_bytes / 2) ||
-                       now - job->schedule.folded >= FTMR_FOLD_SECONDS;
-        if (foldable_bytes <
-                ftmr_max(before_saving ? run_bytes : 4 * run_bytes, FTMR_FOLD_STEP_BYTES) ||
-            !(is_time || before_saving))
+        if (!ftmr_fold_pays(stage, run_bytes, foldable_bytes, before_saving))
             continue;
+        double started = ftmr_seconds();
         FTMR_EACH (index, job->held)
             if (ftmr_own_index(job, *index) < job->active) {
                 ftmr_fold(dataset, *index);
                 ftmr_wire_pump(&job->wire);
             }
         ftmr_make_copies(job);
-        job->schedule.folded = now + ftmr_book(job, FTMR_IN_GROUP, now, 0);
+        job->schedule.folded = started + ftmr_book(job, FTMR_IN_GROUP, started, 0);
     }
 }
 

@@ -99,6 +99,7 @@ struct ftmr_stage {
         known; /* Tasks whose digest, and until the stage is finished whose result, is here. */
     ftmr_digest *digests;
     ftmr_bytes *results;
+    size_t result_bytes;
     ftmr_result result;
     ftmr_bits todo;
 };
@@ -176,7 +177,7 @@ struct ftmr_task {
     uint32_t thinning;            /* When sampling, the callback sees one record in this many. */
     uint64_t records, resumed_at; /* Counted at each look; those that a checkpoint stands for. */
     uint64_t random_state;
-    double started, looked;
+    double started, looked, saved;
     bool abandoned, raised, save_due, has_progress_file;
     bool torn; /* A callback has been told to give up, so its record may be half done. */
     ftmr_result result;

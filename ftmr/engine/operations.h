@@ -14,7 +14,9 @@ FTMR_FN void ftmr_drop_dataset(ftmr_dataset *dataset)
     FTMR_EACH (member, dataset->members)
         if (!--(*member)->holds)
             (*member)->unheld_at = (uint32_t)job->stages.count;
-    ftmr_sweep(job, UINT32_MAX);
+    /* In a replay, what was made from it may not exist yet; the next stage that runs will sweep. */
+    if (!job->checkpoints.to_replay.size)
+        ftmr_sweep(job, UINT32_MAX);
 }
 
 FTMR_FN double ftmr_total_in(const ftmr_stage *stage, size_t slot)
@@ -189,7 +191,7 @@ FTMR_FN void ftmr_gather_record(const void *context, ftmr_record record, ftmr_vi
         task->result.tallies.at[0] = selection->most;
     }
     /* Judged by this partition's share, so that the refusal comes before the memory has gone. */
-    if (bytes->count > ftmr_max(2 * FTMR_MOST_GATHERED_BYTES / stage->tasks, 64 * FTMR_MIB))
+    if (bytes->count > ftmr_max(2 * FTMR_MOST_RESULT_BYTES / stage->tasks, 64 * FTMR_MIB))
         ftmr_fail(task,
                   "dataset %s is too large to gather to every rank: the limit is 1 GiB, spread "
                   "over its partitions",
@@ -244,10 +246,12 @@ FTMR_FN ftmr_local *ftmr_open_local(ftmr_dataset *dataset)
     ftmr_call call = ftmr_call_on("ftmr_local", ftmr_no_work, dataset);
     ftmr_local *local = FTMR_NEW(&job->status, ftmr_local, 1);
     call.never_replays = true; /* It is run only to bring every partition to its owner. */
-    ftmr_run_call(&call);
+    do {
+        local->epoch = job->epoch;
+        ftmr_run_call(&call);
+    } while (local->epoch != job->epoch && !job->halted);
     local->dataset = ftmr_new_dataset(job, FTMR_FROM_UNION, dataset->shape, 0);
     ftmr_add_members(local->dataset, dataset->members.at, job->halted ? 0 : dataset->members.count);
-    local->epoch = job->epoch;
     ftmr_cursor_open(&local->cursor, &job->store, dataset->shape, false);
     return local;
 }

@@ -134,7 +134,7 @@ FTMR_FN void ftmr_compose_success(ftmr_job *job, const ftmr_stage *stage, ftmr_b
             (listing->files.count && !listing->roots.count))
             ftmr_add_line(job, text, "input memory");
         FTMR_EACH (root, listing->roots)
-            ftmr_add_line(job, text, "input %016" PRIx64 " %s", root->fingerprint, root->path);
+            ftmr_add_line(job, text, "input %016" PRIx64 " %s", root->fingerprint, root->given);
     }
 }
 
@@ -146,8 +146,7 @@ FTMR_FN void ftmr_commit_output(ftmr_job *job, const void *context, ftmr_bytes *
     (void)answer;
     ftmr_compose_success(job, question->stage, &success);
     ftmr_pass_point(job, FTMR_AT_COMMIT);
-    if (job->settings.replicas > 1)
-        ftmr_remove_files(&job->status, staging, "part-of-rank-");
+    ftmr_remove_files(&job->status, staging, "part-of-rank-");
     if (!job->status.code)
         ftmr_publish(&job->status, staging, question->path, ftmr_view(&success),
                      job->settings.overwrite);

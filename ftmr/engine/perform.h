@@ -35,11 +35,10 @@ FTMR_FN void ftmr_write_part(ftmr_task *task)
 {
     ftmr_job *job = task->job;
     const ftmr_call *call = &task->stage->call;
-    bool races = job->settings.replicas > 1 && !ftmr_votes(job);
     bool writes = !ftmr_votes(job) || ftmr_part_writer(job, task->index) == job->wire.rank;
-    ftmr_path part = ftmr_part_path(task->stage, task->index), path = part;
-    if (races)
-        path = ftmr_path_of("%s/part-of-rank-%d", call->staging_path, job->wire.rank);
+    ftmr_path part = ftmr_part_path(task->stage, task->index);
+    /* Under a name of its own until it is whole, since another rank may have finished this part. */
+    ftmr_path path = ftmr_path_of("%s/part-of-rank-%d", call->staging_path, job->wire.rank);
     if (!ftmr_part_open(&job->part, &job->status, writes ? path.text : NULL, call->output_path))
         return;
     call->run(task);
@@ -47,7 +46,7 @@ FTMR_FN void ftmr_write_part(ftmr_task *task)
     bool complete = !task->abandoned && !task->torn;
     ftmr_part_close(&job->part, complete);
     ftmr_flip_in_file(path.text, writes ? job->part.bytes : 0, flip);
-    if (races && complete && !job->status.code && rename(path.text, part.text) != 0)
+    if (writes && complete && !job->status.code && rename(path.text, part.text) != 0)
         ftmr_file_error(&job->status, "write output", call->output_path);
     ftmr_summarise_part(task, ftmr_records_seen(task));
 }
@@ -103,7 +102,7 @@ FTMR_FN ftmr_task *ftmr_start_task(ftmr_stage *stage, uint32_t index)
     task->random_state =
         ftmr_fingerprint_number(ftmr_fingerprint_text(job->settings.seed, stage->call.name),
                                 (uint64_t)stage->repeat << 32 | index);
-    task->started = task->looked = ftmr_seconds();
+    task->started = task->looked = task->saved = ftmr_seconds();
     task->abandoned = task->torn = task->raised = task->save_due = task->has_progress_file = false;
     ftmr_result_clear(&task->result);
     return task;
@@ -205,7 +204,7 @@ FTMR_FN uint32_t ftmr_holders_to_serve(const ftmr_stage *stage, uint32_t task, d
     if (ftmr_votes(job) && assignment->expected == job->settings.quorum &&
         job->active == assignment->expected)
         return 1U << assignment->own_place;
-    bool copied = ftmr_keeps_copies(job) && ftmr_is_worth_copying(stage, bytes, work_seconds / 2);
+    bool copied = ftmr_keeps_copies(job) && ftmr_is_worth_copying(stage, bytes, work_seconds);
     return (1U << (copied ? job->plan.copies : job->active)) - 1;
 }
 

@@ -7,17 +7,27 @@
 
 #include "describe.h"
 
-/* Strict C hides struct sigaction, and gives `signal` one-shot handlers. Saving and restoring needs
- * only room for the struct. */
+/* Strict C hides struct sigaction and stack_t, so here they are as glibc lays them out. */
 typedef struct {
-    uint64_t room[32];
+    void (*handler)(int);
+    uint64_t blocked[16];
+    int flags;
+    void (*restorer)(void);
 } ftmr_disposition;
-typedef void (*ftmr_handler)(int);
+
+typedef struct {
+    void *start;
+    int flags;
+    size_t size;
+} ftmr_signal_stack;
+
+enum { FTMR_SA_ONSTACK = 0x08000000, FTMR_SA_RESTART = 0x10000000 };
+
 #ifdef __cplusplus
 extern "C" {
 #endif
 int ftmr_sigaction(int, const ftmr_disposition *, ftmr_disposition *) __asm__("sigaction");
-ftmr_handler ftmr_signal(int, ftmr_handler) __asm__("signal");
+int ftmr_sigaltstack(const ftmr_signal_stack *, ftmr_signal_stack *) __asm__("sigaltstack");
 #ifdef __cplusplus
 }
 #endif
@@ -30,6 +40,8 @@ typedef struct {
     uint64_t jobs_opened, program; /* The latter is a fingerprint of the executable. */
     bool watches_exit;
     ftmr_disposition former[FTMR_SIGNALS];
+    ftmr_signal_stack former_stack;
+    char stack[128 * 1024]; /* For a crash that comes of having run out of the usual one. */
     ftmr_pulse pulse;
     ftmr_path pulse_path;
 } ftmr_process_state;
@@ -115,22 +127,30 @@ FTMR_FN void ftmr_start_pulse(void)
     MPI_Comm_free_keyval(&key);
 }
 
+FTMR_FN void ftmr_take_signals(void)
+{
+    ftmr_signal_stack stack = {ftmr_process.stack, 0, sizeof ftmr_process.stack};
+    ftmr_sigaltstack(&stack, &ftmr_process.former_stack);
+    for (int i = 0; i < FTMR_SIGNALS; i++) {
+        int number = ftmr_watched_signal(i);
+        ftmr_disposition own = FTMR_ZERO;
+        own.handler = i < FTMR_CRASH_SIGNALS ? ftmr_on_crash
+                      : number == SIGPIPE    ? SIG_IGN
+                                             : ftmr_on_stop;
+        own.flags = i < FTMR_CRASH_SIGNALS ? FTMR_SA_ONSTACK : FTMR_SA_RESTART;
+        /* Writing to a dead rank's socket raises SIGPIPE. */
+        ftmr_sigaction(number, number != SIGPIPE || FTMR_SURVIVES_DEATHS ? &own : NULL,
+                       &ftmr_process.former[i]);
+    }
+}
+
 /* Returns how many jobs this process has opened before. */
 FTMR_FN uint64_t ftmr_process_enter(void)
 {
     ftmr_process_state *process = &ftmr_process;
     if (!__atomic_fetch_add(&process->open_jobs, 1, __ATOMIC_SEQ_CST)) {
         process->stop_signal = 0;
-        for (int i = 0; i < FTMR_SIGNALS; i++) {
-            int number = ftmr_watched_signal(i);
-            ftmr_sigaction(number, NULL, &process->former[i]);
-            if (i < FTMR_CRASH_SIGNALS)
-                ftmr_signal(number, ftmr_on_crash);
-            else if (number != SIGPIPE)
-                ftmr_signal(number, ftmr_on_stop);
-            else if (FTMR_SURVIVES_DEATHS) /* Writing to a dead rank's socket raises it. */
-                ftmr_signal(number, SIG_IGN);
-        }
+        ftmr_take_signals();
         process->watches_exit = process->watches_exit || atexit(ftmr_on_exit) == 0;
     }
     ftmr_start_pulse();
@@ -149,6 +169,7 @@ FTMR_FN void ftmr_process_leave(int status)
         return;
     for (int i = 0; i < FTMR_SIGNALS; i++)
         ftmr_sigaction(ftmr_watched_signal(i), &process->former[i], NULL);
+    ftmr_sigaltstack(&process->former_stack, NULL);
     ftmr_pulse_set(&process->pulse.status, (uint64_t)status);
     ftmr_pulse_set(&process->pulse.state, FTMR_PULSE_CLOSED);
     ftmr_pulse_write(process->pulse_path.text, &process->pulse);

@@ -5,7 +5,7 @@
 
 #include "job.h"
 
-#define FTMR_MOST_GATHERED_BYTES FTMR_GIB
+#define FTMR_MOST_RESULT_BYTES FTMR_GIB
 enum { FTMR_MOST_TOTALS = 1 << 24 };
 
 #define FTMR_EXTEND_WITH_ZEROS(status, list, wanted) \
@@ -64,6 +64,14 @@ FTMR_FN void ftmr_learn(ftmr_stage *stage, uint32_t task, ftmr_digest digest, ft
     if (!stage->results)
         return;
     stage->results[task].count = 0;
+    if ((stage->result_bytes += result.size) > FTMR_MOST_RESULT_BYTES) {
+        ftmr_end_with(
+            status, FTMR_FAILED,
+            "the tasks of %s gather or total more than the limit of 1 GiB, which every rank "
+            "would have to hold; leave it in a dataset",
+            stage->call.name);
+        return;
+    }
     if (result.size > 3) /* Three zeros are the empty result. */
         ftmr_bytes_add(status, &stage->results[task], result.data, result.size);
 }

@@ -91,10 +91,13 @@ FTMR_FN void ftmr_receive(ftmr_job *job, int rank, ftmr_piece *piece)
     ftmr_peer *peer = &job->peers[rank];
     uint32_t kind = piece->frame.kind;
     if (kind == FTMR_FRAME_RECORDS || kind == FTMR_FRAME_GROUPS) {
-        if (!peer->pending_damaged && rank != job->wire.rank && (peer->pending_damaged = !ftmr_arrived_intact(job, piece)))
+        if (!peer->pending_damaged && rank != job->wire.rank &&
+            (peer->pending_damaged = !ftmr_arrived_intact(job, piece)))
             ftmr_say("data from rank %d on %s was damaged when it reached rank %d", rank,
                      peer->host, job->wire.rank);
-        if (job->status.code != FTMR_FAILED)
+        if (job->status.code == FTMR_FAILED)
+            peer->pending_damaged = true;
+        else
             FTMR_PUSH(&job->status, peer->pending, ftmr_share(piece));
         return;
     }
@@ -237,6 +240,9 @@ FTMR_FN bool ftmr_end_round(ftmr_job *job)
     ftmr_turn_sayings(job);
     if (!clean) {
         ftmr_mourn(job, &was_live);
+        if (job->settings.scope !=
+            FTMR_SCOPE_RANK) /* A scribe may have died with what it was offered. */
+            ftmr_forget_saves(job);
     } else if (job->agreed.code) {
         job->halted = job->status.code = job->agreed.code;
         memcpy(job->status.message, job->agreed.message, sizeof job->status.message);

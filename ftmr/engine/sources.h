@@ -81,6 +81,11 @@ FTMR_FN void ftmr_check_roots(ftmr_job *job, const ftmr_dataset *source)
                           "cannot resume from the checkpoint in %s: input %s has changed (in the "
                           "names, sizes or times of its files); " FTMR_HOW_TO_DISCARD,
                           job->checkpoints.job_directory.text, root->path);
+        const char *saves = job->checkpoints.job_directory.text;
+        if (job->checkpoints.enabled && ftmr_is_within(saves, root->path) &&
+            !strstr(saves + strlen(root->path), "/.") && !strstr(saves + strlen(root->path), "/_"))
+            ftmr_end_with(&job->status, FTMR_FAILED,
+                          "FTMR_CHECKPOINT_DIR is inside input %s; put it elsewhere", root->path);
         FTMR_EACH (output, job->outputs_to_come)
             ftmr_check_overlap(job, root->path, *output);
     }

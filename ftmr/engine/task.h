@@ -81,15 +81,16 @@ FTMR_OUTLINE ftmr_verdict ftmr_look_around(ftmr_task *task)
         return FTMR_SKIP_RECORD;
 
     double now = ftmr_seconds();
-    if (now - job->polled >= FTMR_POLL_SECONDS ||
-        (job->settings.interval_records && ftmr_save_is_due(job, now))) {
+    if (!job->status.code && (now - job->polled >= FTMR_POLL_SECONDS ||
+                              (job->settings.interval_records && ftmr_save_is_due(job, now)))) {
         ftmr_pulse_raise(&ftmr_process.pulse.activity);
         ftmr_attend(job, now);
     }
     bool ending = ftmr_is_ending(job);
     bool stopping = ending && job->status.code != FTMR_FAILED && job->hears.code != FTMR_FAILED;
-    if ((stopping || (task->save_due && !ending)) && !task->torn && done > task->resumed_at &&
-        ftmr_keeps_progress(task) && ftmr_has_run_long(job, task->started, now))
+    if ((stopping || (task->save_due && !ending && ftmr_progress_pays(task, now))) && !task->torn &&
+        done > task->resumed_at && ftmr_keeps_progress(task) &&
+        ftmr_has_run_long(job, task->started, now))
         ftmr_save_progress(task, done);
     task->save_due = false;
     if ((task->abandoned = ending || task->torn || ftmr_is_overtaken(task)))

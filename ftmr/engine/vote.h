@@ -104,8 +104,10 @@ FTMR_FN void ftmr_receive_report(ftmr_job *job, int rank, const ftmr_piece *piec
     }
     assignment->claimed = true;
     assignment->reported++;
+    /* A part is read back only once its writer too has finished. */
+    bool awaits_all = stage->call.output_path && ftmr_votes(job);
     if (!assignment->resolved &&
-        (assignment->adopted || assignment->reported >= assignment->expected)) {
+        ((assignment->adopted && !awaits_all) || assignment->reported >= assignment->expected)) {
         assignment->resolved = true;
         schedule->unresolved[task >= stage->tasks]--;
     }

@@ -21,8 +21,8 @@ typedef struct {
 } ftmr_file;
 
 typedef struct {
-    const char *path;     /* Absolute. */
-    uint64_t fingerprint; /* Of the names, sizes and times of its files. */
+    const char *given, *path; /* As the caller wrote it, and resolved. */
+    uint64_t fingerprint;     /* Of the names, sizes and times of its files. */
 } ftmr_root;
 
 typedef struct {
@@ -94,6 +94,7 @@ FTMR_FN uint64_t ftmr_list_input(ftmr_status *status, const char *path, ftmr_byt
         absolute = ftmr_path_of("%s", path);
     ftmr_walk_path(&walk, absolute.text, 0);
     uint64_t fingerprint = ftmr_fingerprint(0, walk.files.at, walk.files.count);
+    ftmr_pack_text(status, packed, path);
     ftmr_pack_text(status, packed, absolute.text);
     ftmr_pack_number(status, packed, fingerprint);
     ftmr_pack_bytes(status, packed, walk.files.at, walk.files.count);
@@ -106,6 +107,7 @@ FTMR_FN void ftmr_listing_unpack(ftmr_status *status, ftmr_listing *listing)
 {
     for (ftmr_str packed = ftmr_view(&listing->packed); packed.size;) {
         ftmr_root root;
+        root.given = ftmr_unpack_text(&packed);
         root.path = ftmr_unpack_text(&packed);
         root.fingerprint = ftmr_unpack_number(&packed);
         FTMR_PUSH(status, listing->roots, root);

@@ -39,8 +39,7 @@ FTMR_FN bool ftmr_part_open(ftmr_part *part, ftmr_status *status, const char *pa
     part->full = part->at + FTMR_WRITE_BYTES;
     if (!path)
         return true;
-    unlink(path); /* Whoever was writing it before must not write into ours. */
-    part->descriptor = ftmr_open_file(path, O_WRONLY | O_CREAT | O_EXCL, 0666);
+    part->descriptor = ftmr_open_file(path, O_WRONLY | O_CREAT | O_TRUNC, 0666);
     return part->descriptor >= 0 || ftmr_file_error(status, "write output", shown_as);
 }
 

@@ -149,11 +149,23 @@ FTMR_FN bool ftmr_make_staging(ftmr_status *status, const char *output, const ch
     return ftmr_make_directories(staging, 0777) || ftmr_file_error(status, "create output", output);
 }
 
+/* Writes _SUCCESS, if the parts are as it says. */
+FTMR_FN bool ftmr_seal_output(ftmr_status *status, const char *staging, ftmr_str success)
+{
+    ftmr_path marker = ftmr_path_of("%s/_SUCCESS", staging);
+    ftmr_bytes found = FTMR_ZERO;
+    if (!ftmr_write_file(marker.text, success, 0666) || !ftmr_sync_directory(staging))
+        return false;
+    bool whole = ftmr_inspect_output(status, staging, &found) == FTMR_OUTPUT_WHOLE;
+    free(found.at);
+    return whole || FTMR_ERROR(status, "the parts in %s are not those that were written", staging);
+}
+
 /* Puts the staged parts in place. With `replace`, an earlier output there is removed. */
 FTMR_FN bool ftmr_publish(ftmr_status *status, const char *staging, const char *output,
                           ftmr_str success, bool replace)
 {
-    ftmr_path marker = ftmr_path_of("%s/_SUCCESS", staging), parent = ftmr_parent_of(output);
+    ftmr_path parent = ftmr_parent_of(output);
     ftmr_path old = ftmr_path_of("%s-old", staging);
     ftmr_bytes found = FTMR_ZERO;
     ftmr_output_state state = ftmr_inspect_output(status, output, &found);
@@ -162,7 +174,7 @@ FTMR_FN bool ftmr_publish(ftmr_status *status, const char *staging, const char *
     free(found.at);
     if (!done && state != FTMR_OUTPUT_ABSENT && (!replace || state == FTMR_OUTPUT_FOREIGN))
         return FTMR_ERROR(status, "output %s appeared while the job was running", output);
-    if (!done && !(ftmr_write_file(marker.text, success, 0666) && ftmr_sync_directory(staging) &&
+    if (!done && !(ftmr_seal_output(status, staging, success) &&
                    (state == FTMR_OUTPUT_ABSENT || rename(output, old.text) == 0) &&
                    rename(staging, output) == 0)) {
         ftmr_file_error(status, "write output", output);

@@ -12,7 +12,7 @@
 #define FTMR_MESSAGE_MOST_BYTES FTMR_PAGE_BYTES
 #define FTMR_ENVELOPE_BYTES (16 * FTMR_KIB)
 #define FTMR_WINDOW_BYTES (4 * FTMR_MIB) /* In flight at once, each way. */
-enum { FTMR_TAG = 1, FTMR_VOTES_PER_AGREEMENT = 30 };
+enum { FTMR_TAG = 1, FTMR_VOTES_PER_AGREEMENT = 30, FTMR_MOST_MILLISECONDS_TO_DEATH = 10000 };
 
 typedef struct ftmr_transfer {
     struct ftmr_transfer *next;
@@ -143,11 +143,17 @@ FTMR_FN void ftmr_wire_find_dead(ftmr_wire *wire)
     ftmr_backend_find_dead(wire->store->status, wire->comm, &wire->acknowledged, &wire->dead);
 }
 
-/* Any failed call means that the peer is lost; the next agreement makes that everyone's view. */
+/* A death can show as any kind of error, and before MPI tells of it. But if the peer stays alive,
+ * it would wait for ever for what was lost; then only this rank's death sets things right. */
 FTMR_FN bool ftmr_went_well(ftmr_wire *wire, int peer, int result)
 {
-    if (result != MPI_SUCCESS)
-        ftmr_bits_add(wire->store->status, &wire->dead, (uint32_t)peer);
+    for (int waited = 0, found; result != MPI_SUCCESS && !ftmr_is_dead(wire, peer); waited++) {
+        if (waited == FTMR_MOST_MILLISECONDS_TO_DEATH)
+            ftmr_die("a transfer with a living rank has failed");
+        ftmr_sleep(1e-3);
+        MPI_Iprobe(wire->rank, FTMR_TAG, wire->comm, &found, MPI_STATUS_IGNORE); /* For progress. */
+        ftmr_wire_find_dead(wire);
+    }
     return result == MPI_SUCCESS;
 }
 

@@ -86,6 +86,11 @@ test_a_small_budget_gives_the_same_bytes() {
     done
 }
 
+test_nested_loops_over_more_than_the_budget() {
+    FTMR_MEMORY=16M launch 2 scenario nested out 1500
+    grep -x 'records 3000' out/_SUCCESS
+}
+
 # Plain references for the graph samples, on the edges in ./graph.
 reference_pagerank() {
     awk -v rounds="$1" '{ from[NR] = $1; to[NR] = $2; out[$1]++; rank[$1]; rank[$2] }

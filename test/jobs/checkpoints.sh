@@ -78,6 +78,7 @@ test_a_checkpoint_of_something_else_is_refused() {
     [[ -z $(find .ftmr -perm /077) ]]
     "$BUILD/ftmr-run" --status | grep '199 stages done'
     FTMR_PARTITIONS=5 refused 'FTMR_PARTITIONS has changed.*FTMR_RESUME=discard' launch 2 scenario iterate out 300
+    SABOTAGE_ONLY=journal refused 'cannot read the checkpoint' sabotage 0:read:1:EIO launch 2 scenario iterate out 300
     TWIST=1 refused 'took another path' launch 2 scenario iterate out 300
     cat "$BUILD/abort-restart/scenario" - <<<rebuilt >scenario
     chmod +x scenario

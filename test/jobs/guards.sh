@@ -15,6 +15,7 @@ test_bad_inputs() {
     refused 'wide is UTF-16' launch 2 wordcount -o out in wide
     refused 'cut.gz: damaged gzip' launch 2 wordcount -o out cut.gz
     refused 'is inside input' launch 2 wordcount -o folder/out folder
+    FTMR_CHECKPOINT_DIR=folder/saves refused 'FTMR_CHECKPOINT_DIR is inside input' launch 2 wordcount -o out folder
     refused 'in:1 \(byte 0\)' launch 2 kmers -k 3 -o out in
     SABOTAGE_ONLY=$PWD/in refused 'cannot read .*/in: Input/output error' sabotage 0:read:1:EIO launch 1 wordcount -o out in
     SABOTAGE_ONLY=$PWD/in refused 'cannot read input .*/in: ' sabotage 0:open:1:EIO launch 1 wordcount -o out in
@@ -48,6 +49,11 @@ test_an_existing_output() {
     refused 'not an ftmr output' launch 2 wordcount --overwrite -o first/notes in
     rm first/notes first/part-00003
     refused 'parts missing' launch 2 wordcount -o first in
+    ln -s in latest
+    launch 2 wordcount -o linked latest
+    echo newer >newer
+    ln -sf newer latest
+    refused 'linked already exists' launch 2 wordcount -o linked latest
     launch 2 wordcount -o new/deep/ in
     [[ -f new/deep/_SUCCESS ]]
 }
@@ -55,7 +61,7 @@ test_an_existing_output() {
 test_a_full_disk_on() {
     words
     export SABOTAGE_ONLY=.out.ftmr
-    for fault in 1:write:3+ 1:sync:2 1:close:1 0:rename:1 0:mkdir:1; do
+    for fault in 1:write:3+ 1:sync:2 1:close:1 0:rename:1 0:rename:7 0:mkdir:1; do
         refused 'output .*out: No space left' sabotage "$fault:ENOSPC" launch 3 wordcount -o out words
     done
 }
@@ -86,6 +92,7 @@ test_a_recomputed_task_must_match_on_ulfm() {
 test_a_record_that_crashes_costs_two_ranks_on_ulfm() {
     refused 'second rank crashed \(SIGSEGV\) in task 77 of stumble_on \(numbers 77 to 77\)' launch 5 scenario fail out 2
     [[ $(grep -c '^ftmr: rank . crashed' errors) == 2 ]]
+    refused 'second rank crashed' launch 4 scenario fail out 5
     refused 'second rank called exit' launch 4 scenario fail out 1
     refused '8 ranks have been killed in task 77' launch 10 scenario fail out 4
 }

@@ -16,13 +16,15 @@ FTMR_WRITER(save, sums, print);
 
 /* ---- Callbacks that go wrong at number 77 */
 
-enum { FAILS, EXITS, CRASHES, VARIES, IS_KILLED };
+enum { FAILS, EXITS, CRASHES, VARIES, IS_KILLED, OVERFLOWS };
 
 static void stumble(sums_out out, uint64_t number, int how)
 {
     sums_emit(out, number % 100, how == VARIES ? ftmr_seconds() : 1);
     if (number == 77 && how == FAILS)
         ftmr_fail(out.task, "number %d is unwelcome", 77);
+    while (number == 77 && how == OVERFLOWS)
+        *(volatile char *)alloca(1024) = 0;
     if (number == 77 && how == EXITS)
         exit(1);
     if (number == 77 && (how == CRASHES || how == IS_KILLED))
@@ -80,6 +82,35 @@ static void load(ftmr_job *job, const char *output, uint64_t as_another_type)
     if (as_another_type)
         unlike_load(job, "first");
     save(sums_load(job, "first"), output);
+}
+
+/* One key's strings, far more than the budget, in nested loops that emit as they go. */
+FTMR_DATASET(texts, uint64_t, ftmr_str);
+
+static void write_text(texts_out out, uint64_t number)
+{
+    char text[20000];
+    texts_emit(out, 0, ftmr_str_of(memset(text, (int)number, sizeof text), sizeof text));
+}
+FTMR_MAPPER(make_texts, ftmr_numbers, texts, write_text);
+
+static void pair_up(texts_out out, uint64_t key, texts_values all)
+{
+    texts_values outer = all;
+    ftmr_str first, second;
+    for (uint64_t number = 0; texts_next(&outer, &first); number++)
+        for (texts_values inner = all; number % 700 == 699 && texts_next(&inner, &second);) {
+            texts_emit(out, key, second);
+            if (first.data[0] != (char)number || first.data[first.size - 1] != (char)number)
+                ftmr_fail(out.task, "the outer value changed");
+        }
+}
+FTMR_REDUCER(nest, texts, texts, pair_up);
+
+static void nested(ftmr_job *job, const char *output, uint64_t count)
+{
+    save(seed(ftmr_count_to(job, texts_count(nest(make_texts(ftmr_count_to(job, count)))))),
+         output);
 }
 
 /* ---- Time */
@@ -212,7 +243,8 @@ int main(int argc, char **argv)
                      {"empty", empty_stages},
                      {"arrays", arrays},
                      {"store", store},
-                     {"load", load}};
+                     {"load", load},
+                     {"nested", nested}};
     int threads, status = FTMR_USAGE;
     MPI_Init_thread(&argc, &argv, getenv("NO_THREADS") ? MPI_THREAD_SINGLE : MPI_THREAD_FUNNELED,
                     &threads);

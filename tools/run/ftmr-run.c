@@ -240,11 +240,11 @@ static int verdict(const run *job, const pulses *all, int status)
 }
 
 /* What was meant for the first attempt must not be done again, and its time limit runs on. */
-static bool carry_settings_over(double started, double time_limit)
+static bool carry_settings_over(const pulses *all, double started, double time_limit)
 {
     const char *resume = getenv("FTMR_RESUME");
     double left = time_limit - (ftmr_seconds() - started);
-    if (resume && !strcmp(resume, "discard"))
+    if (resume && !strcmp(resume, "discard") && (all->saves || all->jobs))
         unsetenv("FTMR_RESUME");
     unsetenv("FTMR_INJECT");
     if (time_limit > 0)
@@ -275,7 +275,7 @@ static int run_until_complete(run *job)
                              : "ended without saving anything new");
             return FTMR_FAILED;
         }
-        if (!carry_settings_over(started, time_limit))
+        if (!carry_settings_over(&all, started, time_limit))
             return FTMR_STOPPED;
         if (hosts)
             drop_lost_hosts(job);

@@ -49,7 +49,7 @@ static inline bool show_job(const char *directory)
         else
             printf("  checkpoint: %s\n", state == FTMR_NO_JOURNAL      ? "none yet"
                                          : state == FTMR_JOURNAL_NEWER ? "made by a newer ftmr"
-                                                                       : "damaged");
+                                                                       : "damaged or unreadable");
         free(journal.at);
     }
     bool is_job = attempts.count;

@@ -1,6 +1,6 @@
 # The benchmarks, included by the Makefile. RUNS sets how many rounds count, and ONLY picks jobs.
 
-BENCHES := bench bench-sweep bench-faults bench-science bench-paper
+BENCHES := bench bench-sweep bench-faults bench-science
 .PHONY: $(BENCHES) bench-setup bench-programs
 
 bench: bench-setup
@@ -9,7 +9,7 @@ bench: bench-setup
 bench-sweep: bench-setup
 	@test/bench/peers.sh $(BUILD) sweep
 
-bench-faults bench-science bench-paper: bench-%: bench-setup
+bench-faults bench-science: bench-%: bench-setup
 	@test/bench/$*.sh $(BUILD)
 
 bench-setup:

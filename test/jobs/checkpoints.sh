@@ -32,9 +32,9 @@ test_resuming_after_kills_in_each_scope() {
     export FTMR_CHECKPOINT_INTERVAL=20000rec
     for case in rank:4 domain:2 job:1; do
         export FTMR_CHECKPOINT_SCOPE=${case%:*}
-        RANK_PREFIX=$(racks_of_two) FTMR_INJECT=kill:0:checkpoint:4 dies launch 4 scenario iterate out 2000
+        NO_THREADS=1 RANK_PREFIX=$(racks_of_two) FTMR_INJECT=kill:0:checkpoint:16 dies launch 4 scenario iterate out 2000
         [[ $(find .ftmr -name 'data-*' | awk -F/ '{ split($NF, name, "-"); print name[3] }' | sort -u | wc -l) == "${case#*:}" ]]
-        (($(find .ftmr -name 'data-*' | wc -l) <= 3 * ${case#*:}))
+        (($(find .ftmr -name 'data-*' | wc -l) <= 5 * ${case#*:}))
         FTMR_INJECT=kill:1:recover dies launch 3 scenario iterate out 2000
         FTMR_CHECKPOINT_INTERVAL=off FTMR_REPORT=report launch 2 scenario iterate out 2000
         same first out

@@ -6,7 +6,7 @@
 #ifndef FTMR_CHECKPOINT_SAVE_H
 #define FTMR_CHECKPOINT_SAVE_H
 
-#include "../engine/holdings.h"
+#include "../engine/copies.h"
 #include "../engine/inject.h"
 #include "journal.h"
 

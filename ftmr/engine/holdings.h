@@ -1,18 +1,9 @@
-/* The partitions that this rank holds: taking blocks in, folding them, sending copies, letting go.
+/* The partitions that this rank holds: taking blocks in, settling and sending them, letting go.
  */
 #ifndef FTMR_ENGINE_HOLDINGS_H
 #define FTMR_ENGINE_HOLDINGS_H
 
-#include "account.h"
-
-/* A copy is worth making if at this rate it takes no longer than the work that it protects. Fresh
- * memory is filled some forty times as fast, so copies cost a few percent at most. */
-#define FTMR_COPY_BYTES_PER_SECOND 4e7
-
-/* An early fold waits for this much time or this many bytes, so that short stages have none. */
-#define FTMR_FOLD_SECONDS 0.25
-#define FTMR_FOLD_BYTES (128 * FTMR_MIB)
-#define FTMR_FOLD_STEP_BYTES (4 * FTMR_MIB)
+#include "job.h"
 
 /* False if there was no memory for a large payload. */
 FTMR_FN bool ftmr_send(ftmr_job *job, int rank, ftmr_frame frame, ftmr_str payload)
@@ -47,7 +38,7 @@ FTMR_FN void ftmr_sweep(ftmr_job *job, uint32_t next_stage)
     size_t kept = 0;
     FTMR_EACH (each, job->resident) {
         ftmr_dataset *dataset = *each;
-        if (dataset->holds || dataset->needed_until >= next_stage) {
+        if (dataset->holds || dataset->leaners || dataset->needed_until >= next_stage) {
             job->resident.at[kept++] = dataset;
             continue;
         }
@@ -129,90 +120,6 @@ FTMR_FN void ftmr_adopt_blocks(ftmr_stage *stage, uint32_t task, ftmr_pieces *pi
                 holders >> ftmr_own_index(job, *index) & 1)
                 ftmr_bits_add(&job->status, &ftmr_partition_of(stage->outputs[side], *index)->tasks,
                               task);
-}
-
-/* ---- Copies in another rank's memory */
-
-FTMR_FN bool ftmr_keeps_copies(const ftmr_job *job)
-{
-    return FTMR_KEEPS_COPIES && job->settings.replicas == 1 && job->plan.ring.count > 1;
-}
-
-/* What a file gave can be had again; but the caller's arrays cannot. */
-FTMR_FN bool ftmr_is_worth_copying(const ftmr_stage *stage, size_t bytes, double work_seconds)
-{
-    return stage->call.inputs[0]->origin == FTMR_FROM_MEMORY ||
-           (double)bytes <= work_seconds * FTMR_COPY_BYTES_PER_SECOND;
-}
-
-/* Runs made from other datasets are always copied, which keeps a loop's lineage one step deep. */
-FTMR_FN void ftmr_copy_runs(ftmr_dataset *dataset)
-{
-    ftmr_job *job = dataset->job;
-    size_t bytes = 0;
-    FTMR_EACH (index, job->held)
-        if (!ftmr_own_index(job, *index))
-            bytes += ftmr_total_bytes(&dataset->partitions[*index].run);
-    if (!ftmr_reads_partitions(dataset->stage) && bytes > FTMR_MIB &&
-        !ftmr_is_worth_copying(dataset->stage, bytes, ftmr_seconds() - dataset->stage->started))
-        return;
-    FTMR_EACH (index, job->held) {
-        ftmr_partition *partition = &dataset->partitions[*index];
-        int keeper = ftmr_holders(&job->plan, *index)[1];
-        if (!ftmr_own_index(job, *index) && partition->folded &&
-            partition->copied_to != keeper + 1) {
-            ftmr_send_partition(dataset, *index, NULL, keeper, FTMR_FRAME_PARTITION);
-            partition->copied_to = keeper + 1;
-        }
-    }
-    dataset->copied_epoch = job->epoch;
-}
-
-FTMR_FN void ftmr_make_copies(ftmr_job *job)
-{
-    for (size_t i = 0; ftmr_keeps_copies(job) && !job->status.code && i < job->resident.count; i++)
-        if (job->resident.at[i]->holds && job->resident.at[i]->copied_epoch != job->epoch)
-            ftmr_copy_runs(job->resident.at[i]);
-}
-
-/* A fold reads the runs again, so the blocks must outweigh them. It pays soonest before a
- * checkpoint, and next where it lets a stage over files be copied as it goes. */
-FTMR_FN bool ftmr_fold_pays(const ftmr_stage *stage, size_t run_bytes, size_t foldable_bytes,
-                            bool before_saving)
-{
-    const ftmr_job *job = stage->job;
-    bool is_cramped = foldable_bytes >= job->store.budget_bytes / 2;
-    size_t ratio = before_saving ? 1 : ftmr_reads_partitions(stage) && !is_cramped ? 16 : 4;
-    return foldable_bytes >= ftmr_max(ratio * run_bytes, FTMR_FOLD_STEP_BYTES) &&
-           (before_saving || is_cramped || foldable_bytes >= FTMR_FOLD_BYTES ||
-            ftmr_seconds() - job->schedule.folded >= FTMR_FOLD_SECONDS);
-}
-
-/* Between tasks: folds a combined dataset early, so that memory follows the number of keys and not
- * the size of the input. */
-FTMR_FN void ftmr_fold_early(ftmr_stage *stage, bool before_saving)
-{
-    ftmr_job *job = stage->job;
-    if (job->schedule.unfolded_bytes < FTMR_FOLD_STEP_BYTES && !before_saving)
-        return;
-    job->schedule.unfolded_bytes = 0;
-    for (unsigned side = 0; side < FTMR_SIDES && stage->outputs[side]; side++) {
-        ftmr_dataset *dataset = stage->outputs[side];
-        size_t run_bytes = 0, foldable_bytes = 0;
-        FTMR_EACH (index, job->held)
-            if (dataset->shape->combine && ftmr_own_index(job, *index) < job->active)
-                ftmr_weigh_fold(ftmr_partition_of(dataset, *index), &run_bytes, &foldable_bytes);
-        if (!ftmr_fold_pays(stage, run_bytes, foldable_bytes, before_saving))
-            continue;
-        double started = ftmr_seconds();
-        FTMR_EACH (index, job->held)
-            if (ftmr_own_index(job, *index) < job->active) {
-                ftmr_fold(dataset, *index);
-                ftmr_wire_pump(&job->wire);
-            }
-        ftmr_make_copies(job);
-        job->schedule.folded = started + ftmr_book(job, FTMR_IN_GROUP, started, 0);
-    }
 }
 
 #endif

@@ -52,6 +52,8 @@ struct ftmr_dataset {
     uint32_t needed_until; /* The last stage that reads it, for a recovery that has rebuilt it. */
     uint32_t whole_epoch;  /* While this is the job's epoch, all of it is where the plan says. */
     uint32_t copied_epoch;
+    uint32_t leaners; /* Datasets that have no copy, and would be made again from this one. */
+    bool leans;
     ftmr_bits wanted;
     ftmr_ranges ranges;
     ftmr_partition *partitions; /* NULL if this rank holds none. */
@@ -132,7 +134,7 @@ typedef struct {
     ftmr_pieces pending; /* Pieces that wait for the frame that explains them. */
     bool pending_damaged;
     uint32_t running; /* The task that it last claimed, plus one. */
-    double running_since, seconds_left;
+    double running_since, seconds_left, longest;
     double round_seconds,
         held_seconds; /* Spent on its own partitions: now, and since the last plan. */
     ftmr_model model;
@@ -316,6 +318,12 @@ FTMR_FN uint32_t ftmr_own_index(const ftmr_job *job, uint32_t partition)
 {
     return ftmr_holder_index(&job->plan, partition, job->wire.rank);
 }
+
+/* Over the members of all of a stage's inputs. */
+#define FTMR_EACH_INPUT(member, stage)                                                      \
+    for (unsigned ftmr_side = 0; ftmr_side < FTMR_SIDES && (stage)->call.inputs[ftmr_side]; \
+         ftmr_side++)                                                                       \
+        FTMR_EACH (member, (stage)->call.inputs[ftmr_side]->members)
 
 /* Whether its tasks are partitions of its inputs, and so run where those are. */
 FTMR_FN bool ftmr_reads_partitions(const ftmr_stage *stage)

@@ -271,7 +271,7 @@ FTMR_FN MPI_Comm ftmr_survivors(ftmr_job *job)
 FTMR_FN void ftmr_free_lineage(ftmr_job *job)
 {
     FTMR_EACH (dataset, job->resident)
-        (*dataset)->holds = 0;
+        (*dataset)->holds = (*dataset)->leaners = 0;
     ftmr_sweep(job, UINT32_MAX);
     FTMR_EACH (each, job->datasets) {
         ftmr_dataset *dataset = *each;

@@ -145,7 +145,8 @@ FTMR_FN void ftmr_rebalance(ftmr_job *job)
         ftmr_member *member = &plan->members[*rank];
         double seconds = job->peers[*rank].held_seconds;
         speeds[*rank] = member->speed;
-        member->speed = member->load && seconds > 0 ? usual * member->load / seconds : 1;
+        if (member->load > 1 && seconds > 0)
+            member->speed = usual * member->load / seconds;
         job->peers[*rank].held_seconds = 0;
     }
     if (ftmr_plan_set_quotas(plan) * usual < 0.75 * longest) {

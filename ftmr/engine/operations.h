@@ -12,8 +12,10 @@ FTMR_FN void ftmr_drop_dataset(ftmr_dataset *dataset)
         return;
     dataset->dropped = true;
     FTMR_EACH (member, dataset->members)
-        if (!--(*member)->holds)
+        if (!--(*member)->holds) {
             (*member)->unheld_at = (uint32_t)job->stages.count;
+            ftmr_set_leaning(*member, false);
+        }
     /* In a replay, what was made from it may not exist yet; the next stage that runs will sweep. */
     if (!job->checkpoints.to_replay.size)
         ftmr_sweep(job, UINT32_MAX);

@@ -111,9 +111,8 @@ FTMR_FN ftmr_task *ftmr_start_task(ftmr_stage *stage, uint32_t index)
 /* A holder that has all of an input's blocks may not have settled them yet. */
 FTMR_FN void ftmr_settle_inputs(const ftmr_stage *stage, uint32_t index)
 {
-    for (unsigned side = 0; side < FTMR_SIDES && stage->call.inputs[side]; side++)
-        FTMR_EACH (member, stage->call.inputs[side]->members)
-            ftmr_fold(*member, index);
+    FTMR_EACH_INPUT (member, stage)
+        ftmr_fold(*member, index);
 }
 
 /* Returns the digest of the task's blocks. */

@@ -193,18 +193,17 @@ FTMR_FN uint32_t ftmr_want_inputs(ftmr_stage *stage, uint32_t oldest)
          task = ftmr_bits_next(&stage->todo, task + 1)) {
         if (stage->call.inputs[0]->origin == FTMR_FROM_MEMORY)
             ftmr_check_arrays(stage, task);
-        for (unsigned side = 0; side < FTMR_SIDES && stage->call.inputs[side]; side++)
-            FTMR_EACH (each, stage->call.inputs[side]->members) {
-                ftmr_dataset *member = *each;
-                member->needed_until = (uint32_t)ftmr_max(member->needed_until, stage->id);
-                if (member->whole_epoch == job->epoch)
-                    continue;
-                /* All of a live dataset is restored at once, and is then known to be whole. */
-                if (member->holds && !member->wanted.count)
-                    ftmr_bits_add_below(&job->status, &member->wanted, job->plan.partitions);
-                ftmr_bits_add(&job->status, &member->wanted, task);
-                oldest = (uint32_t)ftmr_min(oldest, member->stage->id);
-            }
+        FTMR_EACH_INPUT (each, stage) {
+            ftmr_dataset *member = *each;
+            member->needed_until = (uint32_t)ftmr_max(member->needed_until, stage->id);
+            if (member->whole_epoch == job->epoch)
+                continue;
+            /* All of a live dataset is restored at once, and is then known to be whole. */
+            if (member->holds && !member->wanted.count)
+                ftmr_bits_add_below(&job->status, &member->wanted, job->plan.partitions);
+            ftmr_bits_add(&job->status, &member->wanted, task);
+            oldest = (uint32_t)ftmr_min(oldest, member->stage->id);
+        }
     }
     return oldest;
 }
@@ -226,10 +225,13 @@ FTMR_FN bool ftmr_run_round(ftmr_stage *stage)
         ftmr_offer_checkpoint(job, false);
         checkpoints->due = checkpoints->saved_in_stage = false;
     }
+    ftmr_make_copies(job);
     ftmr_work(stage);
     ftmr_make_copies(job);
     ftmr_say_missing(stage);
     bool clean = ftmr_agree_on_missing(stage);
+    if (clean && !stage->finished)
+        ftmr_end_leaning(job);
     ftmr_judge_ballots(job);
     job->schedule.stage = NULL;
     for (int rank = 0; clean && rank < job->wire.ranks; rank++)

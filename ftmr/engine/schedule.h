@@ -4,6 +4,7 @@
 #ifndef FTMR_ENGINE_SCHEDULE_H
 #define FTMR_ENGINE_SCHEDULE_H
 
+#include "fold.h"
 #include "perform.h"
 
 #define FTMR_LEAST_GAIN_SECONDS 2e-3
@@ -68,7 +69,7 @@ FTMR_FN void ftmr_assign(ftmr_stage *stage)
         ftmr_peer *peer = &job->peers[rank];
         memset(&peer->model, 0, sizeof peer->model);
         peer->running = 0;
-        peer->round_seconds = 0;
+        peer->round_seconds = peer->longest = 0;
         peer->running_since = schedule->started;
     }
 }

@@ -223,6 +223,7 @@ FTMR_FN void ftmr_run_stage(ftmr_stage *stage)
     } else if (!stage->finished) {
         ftmr_flip_in_input(stage, ftmr_pass_point(job, FTMR_AT_STAGE));
         ftmr_rebalance(job);
+        ftmr_start_leaning(stage);
         ftmr_complete(stage);
         stage->seconds = ftmr_seconds() - stage->started;
     }

@@ -85,10 +85,12 @@ FTMR_FN void ftmr_receive_report(ftmr_job *job, int rank, const ftmr_piece *piec
     ftmr_report report;
     memcpy(&report, ftmr_take(&result, sizeof report).data, sizeof report);
     peer->running = 0;
-    if (task < stage->tasks && !ftmr_reads_partitions(stage))
+    if (task < stage->tasks && !ftmr_reads_partitions(stage)) {
         ftmr_model_observe(&peer->model, ftmr_task_weight(stage, task), report.seconds);
-    else
-        peer->round_seconds += report.seconds;
+    } else { /* All but the longest, which may be a heavy partition and no sign of a slow rank. */
+        peer->round_seconds += report.seconds < peer->longest ? report.seconds : peer->longest;
+        peer->longest = report.seconds > peer->longest ? report.seconds : peer->longest;
+    }
 
     ftmr_assignment *assignment = &schedule->assignments.at[task];
     if (!report.abstains) {

@@ -21,21 +21,26 @@ test_deaths_at_awkward_moments_on_ulfm() {
     done
 }
 
+# one_by_one DEATHS STRIDE RANKS PAUSE: every STRIDE-th rank dies, PAUSE rounds apart.
 one_by_one() { for ((rank = 0; rank < $1; rank++)); do printf 'kill:%d:agree:%d,' $((rank * $2 % $3)) $((8 + rank * $4)); done | sed 's/,$//'; }
 
-test_eight_ranks_die_down_to_one_on_ulfm() {
+# continuous_deaths RANKS DEATHS STRIDE PAUSE
+continuous_deaths() {
     words 4
     graph
     for job in 'wordcount words' "bfs --source $(first_vertex) graph" 'pagerank --iterations 12 graph'; do
         read -ra job <<<"$job"
         launch 1 "${job[@]}" --overwrite -o first
         for transport in sm tcp; do
-            TRANSPORT=$transport FTMR_REPORT=report FTMR_INJECT=$(one_by_one 7 3 8 2) survives launch 8 "${job[@]}" -o out
+            TRANSPORT=$transport FTMR_REPORT=report FTMR_INJECT=$(one_by_one "$2" "$3" "$1" "$4") survives launch "$1" "${job[@]}" -o out
             same first out
-            jq -e '.deaths == 7' report
+            jq -e ".deaths == $2" report
         done
     done
 }
+
+test_eight_ranks_die_down_to_one_on_ulfm() { continuous_deaths 8 7 3 2; }
+test_forty_ranks_with_ten_deaths_on_ulfm() { FTMR_PARTITIONS=80 continuous_deaths 40 10 13 1; }
 
 test_seventy_ranks_with_ten_deaths() {
     needs "$BUILD/ulfm-wc"
@@ -76,6 +81,13 @@ test_idle_ranks_take_work_from_a_slow_one() {
     TWIST=40 FTMR_REPORT=report launch 4 scenario uneven out 2
     same first out
     jq -e '.ranks[1].tasks < 30 and .total.tasks_taken_over > 20' report
+}
+
+test_partitions_move_off_a_slow_rank() {
+    launch 1 scenario slow-loop first 0
+    TWIST=20 FTMR_TRACE=trace launch 4 scenario slow-loop out 8
+    same first out
+    jq -e '[.traceEvents[] | select(.name == "slow_copy" and .tid == 2)] | length < 24' trace
 }
 
 test_arrays_survive_where_copies_are_kept_on_ulfm() {

@@ -107,6 +107,18 @@ static void pair_up(texts_out out, uint64_t key, texts_values all)
 }
 FTMR_REDUCER(nest, texts, texts, pair_up);
 
+static void count_texts(sums_out out, uint64_t key, texts_values all)
+{
+    for (ftmr_str text; texts_next(&all, &text);)
+        sums_emit(out, key, (double)text.size);
+}
+FTMR_REDUCER(measure, texts, sums, count_texts);
+
+static void one_key(ftmr_job *job, const char *output, uint64_t count)
+{
+    save(measure(make_texts(ftmr_count_to(job, count))), output);
+}
+
 static void nested(ftmr_job *job, const char *output, uint64_t count)
 {
     save(seed(ftmr_count_to(job, texts_count(nest(make_texts(ftmr_count_to(job, count)))))),
@@ -167,6 +179,22 @@ FTMR_MAPPER(sleep_once, ftmr_numbers, sums, sleep_long, double);
 static void long_record(ftmr_job *job, const char *output, uint64_t seconds)
 {
     save(sleep_once(ftmr_count_to(job, 1), (double)seconds), output);
+}
+
+/* As `cost`, but for work that stays with its partition. */
+static void linger(sums_out out, sums_record record)
+{
+    pause_for(NULL, 1e-3 * (world_rank == 1 ? (double)twist : 1));
+    sums_emit(out, record.key, record.value);
+}
+FTMR_MAPPER(slow_copy, sums, sums, linger);
+
+static void slow_loop(ftmr_job *job, const char *output, uint64_t iterations)
+{
+    sums now = seed(ftmr_count_to(job, 256));
+    for (uint64_t i = 0; i < iterations; i++)
+        now = slow_copy(now);
+    save(now, output);
 }
 
 static void nothing(sums_out out, sums_record record) { sums_emit(out, record.key, record.value); }
@@ -234,17 +262,12 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(ftmr_job *job, const char *output, uint64_t number);
-    } scenarios[] = {{"fail", fail},
-                     {"diverge", diverge},
-                     {"iterate", iterate},
-                     {"long-task", long_task},
-                     {"long-record", long_record},
-                     {"uneven", uneven},
-                     {"empty", empty_stages},
-                     {"arrays", arrays},
-                     {"store", store},
-                     {"load", load},
-                     {"nested", nested}};
+    } scenarios[] = {
+        {"fail", fail},           {"diverge", diverge},         {"iterate", iterate},
+        {"long-task", long_task}, {"long-record", long_record}, {"uneven", uneven},
+        {"empty", empty_stages},  {"arrays", arrays},           {"store", store},
+        {"load", load},           {"nested", nested},           {"slow-loop", slow_loop},
+        {"one-key", one_key}};
     int threads, status = FTMR_USAGE;
     MPI_Init_thread(&argc, &argv, getenv("NO_THREADS") ? MPI_THREAD_SINGLE : MPI_THREAD_FUNNELED,
                     &threads);

@@ -4,7 +4,7 @@
 # Seven stages, with checkpoints where the backend has them, but few calls in all.
 small_job() {
     [[ $backend == ulfm-nwc ]] || local -x FTMR_CHECKPOINT_INTERVAL=60rec
-    FTMR_PARTITIONS=3 launch "${1:-2}" pagerank --iterations 2 -o out ../tiny
+    FTMR_PARTITIONS=3 launch "$1" pagerank --iterations 2 -o out ../tiny
 }
 
 # Prints "RANK:KIND:N" for each call that one run makes.
@@ -44,7 +44,7 @@ list_crash_points() {
 judge() {
     if [[ -e out ]]; then
         (same ../small.right out) >&2 && echo right-at-once || echo WRONG
-    elif ! small_job || ! (same ../small.right out) >&2; then
+    elif ! small_job 2 || ! (same ../small.right out) >&2; then
         echo RERUN-FAILED
     else
         echo right-when-rerun
@@ -94,7 +94,7 @@ drop_unsynced() {
             case $action in
             empty) : >"$path" ;;
             remove) rm "$path" ;;
-            undo) ((RANDOM % 2)) && [[ -z $1 ]] || mv -T "$path" "$former" ;;
+            undo) if [[ -n $1 ]] || ((RANDOM % 2)); then mv -T "$path" "$former"; fi ;;
             esac
         done
 }

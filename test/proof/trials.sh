@@ -29,7 +29,7 @@ prepare() {
         read -ra job <<<"${jobs_by_name[$name]}"
         launch 1 "${job[@]}" -o "../$name.right"
     done
-    small_job && mv out ../small.right
+    small_job 2 && mv out ../small.right
     cd ..
 }
 
@@ -88,7 +88,8 @@ trial_random() {
     pick stage map shuffle reduce agree && faults=kill:$((RANDOM % ranks)):$picked:$((3 + RANDOM % 40))
     pick stage recover agree checkpoint && faults+=,kill:$((RANDOM % ranks)):$picked:$((3 + RANDOM % 20))
     pick 16M 40M 1G && export FTMR_MEMORY=$picked
-    pick rank job && [[ $backend == ulfm-nwc ]] || export FTMR_CHECKPOINT_INTERVAL=0.01s FTMR_CHECKPOINT_SCOPE=$picked
+    pick rank job
+    [[ $backend == ulfm-nwc ]] || export FTMR_CHECKPOINT_INTERVAL=0.01s FTMR_CHECKPOINT_SCOPE=$picked
     LIMIT=120 FTMR_INJECT=$faults launch "$ranks" model "$1" "$records" "$steps" out
     (($? != 124)) || { echo HUNG && return; }
     local outcome=one-launch

@@ -19,7 +19,7 @@ export OMPI_CXX ?= $(CXX)
 VERSION := $(shell sed -n 's/^\#define FTMR_VERSION "\(.*\)"/\1/p' ftmr.h)
 HEADERS := ftmr.h $(wildcard ftmr/*/*.h backends/*.h)
 WARNINGS := -Wall -Wextra -Wpedantic -Wconversion -Wshadow
-compiles = $(shell $(MPICC) -E -I. $(1) >/dev/null 2>&1 && echo yes)
+compiles = $(shell OMPI_CC='$(OMPI_CC)' $(MPICC) -E -I. $(1) >/dev/null 2>&1 && echo yes)
 ZLIB := $(if $(call compiles,-include zlib.h -xc /dev/null),-DFTMR_WITH_ZLIB -lz)
 BACKENDS := abort-restart $(if $(call compiles,-DFTMR_BACKEND_ULFM_WC backends/backend.h),ulfm-wc ulfm-nwc)
 SAMPLES := wordcount sort pagerank bfs components kmers blast kmeans

@@ -10,7 +10,7 @@ typedef struct {
 
 /* ---- The analysis */
 
-FTMR_STRUCT(particle, position); /* Velocities are not needed, so they are not stored. */
+FTMR_STRUCT_PART(particle, position); /* Velocities are not needed, so they are not stored. */
 FTMR_DATASET(particles, uint64_t, particle);
 
 typedef struct {

@@ -7,6 +7,9 @@ MPI_INCLUDES = $(patsubst -I%,-isystem%,$(filter -I%,$(shell $(MPICC) -show)))
 LINT_FLAGS = -I. $(MPI_INCLUDES) -DFTMR_WITH_ZLIB $(flag_$(MAIN_BACKEND))
 language_of = $(if $(filter %.cpp,$(1)),-xc++ -std=c++17 -DOMPI_SKIP_MPICXX,-std=c11 $(if $(filter samples/% test/compile/%,$(1)),,-D_GNU_SOURCE))
 
+# Every program takes in the whole library, and the analyser's default would spend a minute on each.
+ANALYSIS_BUDGET := -Xclang -analyzer-config -Xclang max-nodes=20000
+
 # The library in every language, compiler and level that a user may choose.
 WAYS := $(foreach compiler,gcc clang,$(foreach language,c11 c++17,$(foreach level,0 g 1 2 3,$(compiler)_$(language)_$(level))))
 
@@ -48,5 +51,5 @@ $(BUILD)/lint/%.warnings: % $(filter %.h,$(SOURCES))
 
 $(BUILD)/lint/%.tidy: % $(filter %.h,$(SOURCES)) .clang-tidy
 	@mkdir -p $(@D); echo "lint $<"
-	@clang-tidy --quiet $< -- $(call language_of,$<) $(LINT_FLAGS) 2>$@.log || { cat $@.log; exit 1; }
+	@clang-tidy --quiet $< -- $(call language_of,$<) $(LINT_FLAGS) $(ANALYSIS_BUDGET) 2>$@.log || { cat $@.log; exit 1; }
 	@touch $@

@@ -197,8 +197,17 @@ FTMR_HOT int ftmr_compare_field(const void *a, const void *b, size_t size, int k
 
 /* A struct, by up to 16 of its fields. It is ordered by them in turn; others come back as zero. */
 #define FTMR_DO_DOT(type, field) , .field
-#define FTMR_STRUCT(type, ...) \
+#define FTMR_STRUCT_PART(type, ...) \
     FTMR_APPLY(FTMR_FIELDS, type FTMR_MAP(FTMR_DO_DOT, type, __VA_ARGS__))
+
+/* The same, by all of its fields. One that is forgotten shows unless it could pass for padding. */
+#define FTMR_DO_PADDED_SIZE(type, field) \
+    +(sizeof(((type *)0)->field) + __alignof__(type) - 1) / __alignof__(type) * __alignof__(type)
+#define FTMR_STRUCT(type, ...)                                                             \
+    FTMR_STATIC_ASSERT(sizeof(type) <= 0 FTMR_MAP(FTMR_DO_PADDED_SIZE, type, __VA_ARGS__), \
+                       "ftmr needs every field of " #type                                  \
+                       "; to store only some, use FTMR_STRUCT_PART");                      \
+    FTMR_STRUCT_PART(type, __VA_ARGS__)
 
 FTMR_INLINE void ftmr_encode_bytes(ftmr_encoder *encoder, const void *data, size_t size)
 {

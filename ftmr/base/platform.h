@@ -52,6 +52,8 @@
 #define FTMR_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define FTMR_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
+#define FTMR_ASSUME(condition) ((condition) ? (void)0 : __builtin_unreachable())
+
 /* An initialiser that zeroes any struct, without a warning in either language. */
 #ifdef __cplusplus
 #define FTMR_ZERO \

@@ -166,6 +166,7 @@ FTMR_HOT void ftmr_lane_put(ftmr_emitter *emitter, const ftmr_shape *shape, uint
         !ftmr_lane_turn_page(emitter, partition, room))
         return;
     char *at = lane->at;
+    FTMR_ASSUME(at);                 /* No record is empty, so a lane without a page has no room. */
     __builtin_prefetch(at + 192, 1); /* Too many streams for the processor to follow unaided. */
     lane->at = ftmr_write_item(ftmr_write_item(at, shape->key_size, key), shape->value_size, value);
 }

@@ -36,6 +36,20 @@ FTMR_FN void ftmr_lose_data(ftmr_job *job)
     job->epoch++;
 }
 
+/* Or a user might believe that a job had survived what never happened. */
+FTMR_FN void ftmr_tell_of_unmet_faults(const ftmr_job *job)
+{
+    for (size_t i = 0; !job->halted && i < job->settings.fault_count; i++) {
+        const ftmr_fault *fault = &job->settings.faults[i];
+        bool has_rank = fault->rank < (uint64_t)job->wire.ranks;
+        if (has_rank ? fault->rank == (uint64_t)job->wire.rank &&
+                           job->visits[fault->point] < ftmr_max(fault->visit, 1)
+                     : ftmr_leads(job))
+            ftmr_say("fault %zu of FTMR_INJECT never happened: rank %" PRIu64 " %s", i + 1,
+                     fault->rank, has_rank ? "did not come to that point" : "does not exist");
+    }
+}
+
 /* Work is not taken from such a rank, which might then never come to its point. */
 FTMR_FN bool ftmr_awaits_fault(const ftmr_job *job, int rank)
 {

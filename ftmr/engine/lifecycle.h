@@ -380,6 +380,7 @@ FTMR_FN int ftmr_close(ftmr_job *job)
     job->signature = 0;
     for (bool sent = !ftmr_wants_accounts(job); !sent; sent = ftmr_end_round(job))
         ftmr_send_account(job);
+    ftmr_tell_of_unmet_faults(job);
     ftmr_ask_leader(job, ftmr_wind_up, NULL);
     /* Ranks that leave count as dead, so this last agreement's outcome must not matter. */
     int votes = 1;

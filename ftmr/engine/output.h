@@ -49,11 +49,12 @@ FTMR_FN void ftmr_examine_output(ftmr_job *job, const void *context, ftmr_bytes 
                       "choose another",
                       question->path);
     else if (state != FTMR_OUTPUT_ABSENT && !done && !job->settings.overwrite)
-        ftmr_end_with(status, FTMR_FAILED,
-                      "output %s already exists, %s; remove it, or give --overwrite",
-                      question->path,
-                      state == FTMR_OUTPUT_DAMAGED ? "with parts missing or changed"
-                                                   : "from another program, arguments or input");
+        ftmr_end_with(
+            status, FTMR_FAILED,
+            "output %s already exists, %s; remove it, or give --overwrite or FTMR_OVERWRITE=1",
+            question->path,
+            state == FTMR_OUTPUT_DAMAGED ? "with parts missing or changed"
+                                         : "from another program, arguments or input");
     else if (done && !job->settings.quiet)
         ftmr_say("output %s is already complete", question->path);
     ftmr_path staging = ftmr_staging_path(path.text, job->launch),

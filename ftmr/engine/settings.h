@@ -9,7 +9,7 @@
 /* Zero means the default. Each field with a variable beside it is overridden by that variable. */
 typedef struct {
     const char *name;                /* Tells this job from others with the same command line. */
-    bool overwrite;                  /* Replace earlier ftmr outputs. */
+    bool overwrite;                  /* FTMR_OVERWRITE */
     bool quiet;                      /* FTMR_QUIET */
     uint64_t seed;                   /* FTMR_SEED */
     uint64_t memory_bytes;           /* FTMR_MEMORY */
@@ -221,7 +221,8 @@ FTMR_FN void ftmr_read_settings(ftmr_status *status, const ftmr_options *options
 {
     const uint64_t vast = (uint64_t)1 << 60;
     memset(settings, 0, sizeof *settings);
-    settings->overwrite = options->overwrite;
+    settings->overwrite =
+        ftmr_number_setting(status, "FTMR_OVERWRITE", options->overwrite, NULL, 0, 1, "0 or 1");
     settings->quiet =
         ftmr_number_setting(status, "FTMR_QUIET", options->quiet, NULL, 0, 1, "0 or 1");
     settings->check_determinism = ftmr_number_setting(

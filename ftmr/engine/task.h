@@ -135,9 +135,12 @@ FTMR_FN FTMR_PRINTF(2) void ftmr_fail(ftmr_task *task, const char *format, ...)
     vsnprintf(reason, sizeof reason, format, arguments);
     va_end(arguments);
     ftmr_description where = ftmr_describe_task(task->stage, task->index);
+    ftmr_path record = ftmr_path_of("record %" PRIu64 " of ", ftmr_records_seen(task));
+    bool reads_files = task->stage->call.inputs[0]->origin == FTMR_FROM_FILES;
     task->raised |= !task->job->status.code;
     if (!task->torn) /* After it was told to give up, a callback's complaints mean nothing. */
-        ftmr_end_with(&task->job->status, FTMR_FAILED, "%s, in %s", reason, where.text);
+        ftmr_end_with(&task->job->status, FTMR_FAILED, "%s, in %s%s", reason,
+                      reads_files ? record.text : "", where.text);
     ftmr_look_at_next_record(task);
 }
 

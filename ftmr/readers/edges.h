@@ -80,9 +80,10 @@ FTMR_INLINE bool ftmr_parse_vertex(ftmr_in *in, ftmr_str line, ftmr_str field, u
         return ftmr_bad_input(in, line, "an edge needs two vertex ids");
     if (!ftmr_take_u64(&rest, vertex))
         return ftmr_bad_input(in, line, "vertex id \"%s\" is %s", shown.text,
-                              *rest.data == '-'                        ? "negative"
-                              : *rest.data >= '0' && *rest.data <= '9' ? "too large for 64 bits"
-                                                                       : "not a number");
+                              *rest.data == '-' ? "negative"
+                              : *rest.data >= '0' && *rest.data <= '9'
+                                  ? "too large for 64 bits"
+                                  : "not a number, and a title or comment must start with #");
     if (!rest.size || (ftmr_str_equal(rest, FTMR_LITERAL(".0")) && *vertex < UINT64_C(1) << 53))
         return true;
     return ftmr_bad_input(in, line, "vertex id \"%s\" is not a whole number in plain digits",

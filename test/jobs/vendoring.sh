@@ -76,6 +76,8 @@ test_mistakes_are_short_compile_errors() {
     ((number > 3))
     exits 1 "$MPICC" -I"$ROOT" -fsyntax-only -DPOINTER_FIELD "$file" 2>errors
     said 'pointing.name to be a number'
+    exits 1 "$MPICC" -I"$ROOT" -fsyntax-only -DFORGOTTEN_FIELD "$file" 2>errors
+    said 'every field of hit'
 }
 
 test_ulfm_on_an_mpi_without_it_is_a_compile_error() {

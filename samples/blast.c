@@ -138,15 +138,10 @@ static void search_block(hits_out out, uint64_t number, search plan)
 {
     workspace *own = own_workspace(out.task);
     ftmr_path size = ftmr_path_of("%" PRIu64, plan.residues);
-    const char *command[] = {"blastp",
-                             "-db",
-                             "part",
-                             "-dbsize",
-                             size.text,
-                             "-outfmt",
-                             "6 score qseqid sseqid pident length mismatch gapopen qstart "
-                             "qend sstart send evalue bitscore",
-                             NULL};
+    const char *columns = "6 score qseqid sseqid pident length mismatch gapopen qstart qend sstart "
+                          "send evalue bitscore";
+    const char *command[] = {"blastp",  "-db",     "part",  "-dbsize",
+                             size.text, "-outfmt", columns, NULL};
     if (!format_part(out.task, own, number / plan.blocks, plan.parts))
         return;
     FILE *table = run_program(out.task, own->directory.text, command,

@@ -15,7 +15,7 @@ static void slide(counts_out out, ftmr_sequence read, uint64_t k)
         uint64_t base = code[(unsigned char)read.sequence.data[i]];
         run = base ? run + 1 : 0;
         forward = (forward << 2 | ((base - 1) & 3)) & mask;
-        backward = backward >> 2 | ((4 - base) & 3) << (2 * k - 2);
+        backward = (backward | ((4 - base) & 3) << 2 * k) >> 2;
         if (run >= k)
             counts_emit(out, forward < backward ? forward : backward, 1);
     }

@@ -9,13 +9,12 @@
 /* An option of one sample. Exactly one of the pointers says where its value goes. */
 typedef struct {
     const char *name;
-    bool required;
     bool *flag;
     uint64_t *count;
     double *real;
     const char **text;
     double least, most; /* For a number, unless `most` is 0. */
-    bool given;
+    bool required, given;
 } sample_option;
 
 typedef struct {

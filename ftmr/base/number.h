@@ -130,7 +130,7 @@ FTMR_FN char *ftmr_format_rare_double(char *at, double number)
     char text[FTMR_NUMBER_BYTES];
     snprintf(text, sizeof text, "%.17g", number);
     for (const char *from = text; *from; from++)
-        if (strchr("0123456789+-einfa", *from))
+        if (from == text || strchr("0123456789+-einfa", *from))
             *at++ = *from;
         else if (at[-1] != '.')
             *at++ = '.'; /* In place of the locale's decimal mark. */

@@ -242,11 +242,11 @@ FTMR_HOT ftmr_values ftmr_cursor_values(ftmr_cursor *cursor, const ftmr_shape *s
 
 /* Brings a piece into memory. `*lasting` says whether it stays until the next key, and not only
  * until `iterator` moves on. */
-FTMR_FN bool ftmr_cursor_show(ftmr_cursor *cursor, const void *iterator, const ftmr_head *head,
+FTMR_FN bool ftmr_cursor_show(ftmr_cursor *cursor, const void *iterator, ftmr_piece *const *pieces,
                               size_t index, bool *lasting)
 {
     ftmr_store *store = cursor->store;
-    ftmr_piece *piece = head->piece[index];
+    ftmr_piece *piece = pieces[index];
     ftmr_window *window = NULL;
     *lasting = !index;
     FTMR_EACH (each, cursor->windows)
@@ -286,16 +286,17 @@ FTMR_OUTLINE void ftmr_values_fetch(ftmr_values *values, const void *iterator)
         values->left_in_segment = (uint32_t)ftmr_min(next->now.count, UINT32_MAX);
         values->left_in_run = next->now.count + next->now.later;
     }
-    const ftmr_head *head = &cursor->heads.at[values->next_head - 1];
+    ftmr_piece *const *pieces =
+        cursor->heads.at[values->next_head - 1].piece; /* From the head's on. */
     bool lasting;
-    if (!ftmr_cursor_show(cursor, iterator, head, values->piece, &lasting))
+    if (!ftmr_cursor_show(cursor, iterator, pieces, values->piece, &lasting))
         return;
-    const char *at = ftmr_payload(head->piece[values->piece]) + values->offset;
+    const char *at = ftmr_payload(pieces[values->piece]) + values->offset;
     if (!values->left_in_segment) {
-        if (at == ftmr_marks_of(head->piece[values->piece]).data) {
-            if (!ftmr_cursor_show(cursor, iterator, head, ++values->piece, &lasting))
+        if (at == ftmr_marks_of(pieces[values->piece]).data) {
+            if (!ftmr_cursor_show(cursor, iterator, pieces, ++values->piece, &lasting))
                 return;
-            at = ftmr_payload(head->piece[values->piece]);
+            at = ftmr_payload(pieces[values->piece]);
         }
         ftmr_segment segment = ftmr_read_segment(&at, cursor->shape);
         at = segment.values.data;
@@ -310,7 +311,7 @@ FTMR_OUTLINE void ftmr_values_fetch(ftmr_values *values, const void *iterator)
             ftmr_read_item(&at, FTMR_VARIABLE);
     else
         at += values->near * cursor->shape->value_size;
-    values->offset = (uint32_t)(at - ftmr_payload(head->piece[values->piece]));
+    values->offset = (uint32_t)(at - ftmr_payload(pieces[values->piece]));
     values->left_in_segment -= (uint32_t)values->near;
     values->left_in_run -= values->near;
     values->far -= values->near;

@@ -116,8 +116,9 @@ FTMR_FN void ftmr_plan_spread(const ftmr_plan *plan, int *holders, const int *fo
         holders[copy] = FTMR_NOBODY;
         for (size_t i = former ? 0 : plan->copies;
              i < plan->copies + ranks && least > copy / plan->domains; i++) {
-            int rank =
-                i < plan->copies ? former[i] : plan->ring.at[(start + i - plan->copies) % ranks];
+            int rank = former && i < plan->copies
+                           ? former[i]
+                           : plan->ring.at[(start + i - plan->copies) % ranks];
             uint32_t crowding = ftmr_plan_crowding(plan, holders, copy, rank);
             if (crowding < least)
                 least = crowding, holders[copy] = rank;

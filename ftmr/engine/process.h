@@ -47,8 +47,10 @@ typedef struct {
 } ftmr_process_state;
 
 /* Weak, so that all translation units share them. */
+/* NOLINTBEGIN(misc-definitions-in-headers) */
 __attribute__((weak)) ftmr_process_state ftmr_process;
 __attribute__((weak)) __thread ftmr_task *volatile ftmr_running_task;
+/* NOLINTEND(misc-definitions-in-headers) */
 
 FTMR_FN int ftmr_watched_signal(int index)
 {

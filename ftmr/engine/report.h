@@ -54,7 +54,7 @@ FTMR_FN void ftmr_json_string(FILE *file, const char *before, const char *text)
 /* Not with %f, which follows the host's locale. */
 FTMR_FN void ftmr_json_number(FILE *file, const char *before, double number)
 {
-    uint64_t millionths = (uint64_t)(number * 1e6 + 0.5);
+    uint64_t millionths = (uint64_t)(number * 1e6);
     fprintf(file, "%s%" PRIu64 ".%06" PRIu64, before, millionths / 1000000, millionths % 1000000);
 }
 

@@ -21,7 +21,7 @@ FTMR_FN bool ftmr_sequences_head(ftmr_in *in, ftmr_str *text)
     if (!text->size)
         return false;
     if (*text->data == '>' || *text->data == '@') {
-        in->head_state[0] = (uint64_t)*text->data;
+        in->head_state[0] = (unsigned char)*text->data;
         ftmr_take_row(in, &rest, &line);
         if (rest.size && rest.data[-1] == '\r' && *rest.data != '\n' && *rest.data != '\r')
             return ftmr_bad_input(

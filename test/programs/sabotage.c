@@ -11,7 +11,7 @@
 #include <mpi.h>
 #include <signal.h>
 #include <stdarg.h>
-#include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -39,7 +39,7 @@ enum {
 static const char *const kinds[] = {"transfer", "agree", "open",   "read",  "write",
                                     "sync",     "close", "rename", "mkdir", "allocate"};
 
-static const char *program_start, *program_end;
+static uintptr_t program_start, program_end;
 static unsigned long calls[KINDS];
 
 /* The first object is the program. */
@@ -48,9 +48,7 @@ static int find_program(struct dl_phdr_info *info, size_t size, void *unused)
     (void)size, (void)unused;
     for (int i = 0; i < info->dlpi_phnum; i++)
         if (info->dlpi_phdr[i].p_type == PT_LOAD && info->dlpi_phdr[i].p_flags & PF_X) {
-            program_start =
-                (const char *)(info->dlpi_addr +
-                               info->dlpi_phdr[i].p_vaddr); /* NOLINT(performance-no-int-to-ptr) */
+            program_start = info->dlpi_addr + info->dlpi_phdr[i].p_vaddr;
             program_end = program_start + info->dlpi_phdr[i].p_memsz;
         }
     return 1;
@@ -98,7 +96,7 @@ static int inflict(const char *name)
 static int fault_for(const void *caller, int kind, const char *path, const char *other)
 {
     const char *plan = getenv("SABOTAGE"), *only = getenv("SABOTAGE_ONLY");
-    if ((const char *)caller < program_start || (const char *)caller >= program_end ||
+    if ((uintptr_t)caller < program_start || (uintptr_t)caller >= program_end ||
         strstr(path, "/pulse-") || (only && !strstr(path, only)))
         return 0;
     unsigned long call = __atomic_add_fetch(&calls[kind], 1, __ATOMIC_RELAXED);
@@ -118,7 +116,7 @@ static int fault_for(const void *caller, int kind, const char *path, const char 
 static int fault_on_file(const void *caller, int kind, int file)
 {
     char link[64], path[4096] = "";
-    if ((const char *)caller < program_start || (const char *)caller >= program_end)
+    if ((uintptr_t)caller < program_start || (uintptr_t)caller >= program_end)
         return 0;
     snprintf(link, sizeof link, "/proc/self/fd/%d", file);
     return readlink(link, path, sizeof path - 1) > 0 ? fault_for(caller, kind, path, "") : 0;

@@ -23,7 +23,7 @@ static void stumble(sums_out out, uint64_t number, int how)
     sums_emit(out, number % 100, how == VARIES ? ftmr_seconds() : 1);
     if (number == 77 && how == FAILS)
         ftmr_fail(out.task, "number %d is unwelcome", 77);
-    while (number == 77 && how == OVERFLOWS)
+    for (size_t kibibytes = 0; number == 77 && how == OVERFLOWS && kibibytes < 1 << 20; kibibytes++)
         *(volatile char *)alloca(1024) = 0;
     if (number == 77 && how == EXITS)
         exit(1);

@@ -40,7 +40,7 @@ TEST(deaths_leave_the_plan_even_and_move_only_what_was_lost)
         ftmr_plan plan =
             plan_for(ranks, 1 + (int)below(12), 1 + (uint32_t)below(200), 1 + (uint32_t)below(5));
         for (check_even(&plan); plan.ring.count > 1; check_even(&plan)) {
-            int owners[200], victim = plan.ring.at[below(plan.ring.count)];
+            int owners[200] = {0}, victim = plan.ring.at[below(plan.ring.count)];
             for (uint32_t partition = 0; partition < plan.partitions; partition++)
                 owners[partition] = *ftmr_holders(&plan, partition);
             plan.members[victim].speed = 0;

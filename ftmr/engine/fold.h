@@ -3,8 +3,7 @@
 #ifndef FTMR_ENGINE_FOLD_H
 #define FTMR_ENGINE_FOLD_H
 
-#include "account.h"
-#include "copies.h"
+#include "round.h"
 
 /* An early fold waits for this much time or this many bytes, so that short stages have none. */
 #define FTMR_FOLD_SECONDS 0.25
@@ -43,7 +42,7 @@ FTMR_FN void ftmr_fold_early(ftmr_stage *stage, bool before_saving)
         FTMR_EACH (index, job->held)
             if (ftmr_own_index(job, *index) < job->active) {
                 ftmr_fold(dataset, *index);
-                ftmr_wire_pump(&job->wire);
+                ftmr_exchange(job);
             }
         ftmr_make_copies(job);
         job->schedule.folded = started + ftmr_book(job, FTMR_IN_GROUP, started, 0);

@@ -254,6 +254,7 @@ FTMR_FN MPI_Comm ftmr_survivors(ftmr_job *job)
     MPI_Comm survivors = MPI_COMM_NULL;
     job->signature = ftmr_fingerprint_text(job->signature, "ftmr_survivors");
     for (ftmr_synchronise(job);;) {
+        ftmr_pulse_set(&ftmr_process.pulse.state, FTMR_PULSE_WAITING);
         if (!ftmr_backend_survivors(job->wire.comm, &survivors))
             ftmr_end_with(&job->status, FTMR_FAILED, "cannot make a communicator of the survivors");
         if (ftmr_end_round(job))

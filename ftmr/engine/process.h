@@ -156,7 +156,8 @@ FTMR_FN uint64_t ftmr_process_enter(void)
         process->watches_exit = process->watches_exit || atexit(ftmr_on_exit) == 0;
     }
     ftmr_start_pulse();
-    ftmr_pulse_set(&process->pulse.state, FTMR_PULSE_BUSY);
+    ftmr_pulse_set(&process->pulse.state,
+                   FTMR_PULSE_WAITING); /* Until its first round has ended. */
     return __atomic_fetch_add(&process->jobs_opened, 1, __ATOMIC_SEQ_CST);
 }
 
@@ -208,13 +209,18 @@ FTMR_FN void ftmr_check_crash_notes(ftmr_job *job)
     ftmr_names_free(&names);
 }
 
+FTMR_FN unsigned ftmr_deaths_in(const ftmr_job *job, const ftmr_stage *stage, uint32_t task)
+{
+    unsigned deaths = 0;
+    FTMR_EACH (name, job->fatal_tasks)
+        deaths += *name == ((uint64_t)stage->id << 32 | task);
+    return deaths;
+}
+
 FTMR_FN void ftmr_blame_task(ftmr_job *job, const ftmr_stage *stage, uint32_t task)
 {
-    uint64_t name = (uint64_t)stage->id << 32 | task;
-    unsigned deaths = 0;
-    FTMR_PUSH(&job->status, job->fatal_tasks, name);
-    FTMR_EACH (other, job->fatal_tasks)
-        deaths += *other == name;
+    FTMR_PUSH(&job->status, job->fatal_tasks, (uint64_t)stage->id << 32 | task);
+    unsigned deaths = ftmr_deaths_in(job, stage, task);
     if (deaths < FTMR_MOST_DEATHS_IN_A_TASK)
         return;
     ftmr_description where = ftmr_describe_task(stage, task);

@@ -137,7 +137,11 @@ FTMR_FN bool ftmr_read_inbox(ftmr_job *job, int rank)
 /* Moves messages along, and acts on those that have come. Returns whether anything happened. */
 FTMR_FN bool ftmr_exchange(ftmr_job *job)
 {
+    uint64_t state = __atomic_load_n(&ftmr_process.pulse.state, __ATOMIC_RELAXED);
+    ftmr_pulse_set(&ftmr_process.pulse.state,
+                   FTMR_PULSE_WAITING); /* MPI can block on a dead link. */
     bool moved = ftmr_wire_pump(&job->wire);
+    ftmr_pulse_set(&ftmr_process.pulse.state, state);
     FTMR_EACH_BIT (rank, &job->live)
         moved |= ftmr_read_inbox(job, (int)rank);
     if (moved)

@@ -83,7 +83,8 @@ FTMR_FN double ftmr_predict(const ftmr_stage *stage, int rank, uint32_t task)
     return model->tasks > 0 ? ftmr_model_predict(model, ftmr_task_weight(stage, task)) : 0;
 }
 
-/* The last task of the rank that would finish last, if this one would be done with it sooner. */
+/* The last task of the rank that would finish last, if this one would be done with it sooner. Never
+ * one that a rank has died in, lest two more run it at once. */
 FTMR_FN uint32_t ftmr_task_to_take(const ftmr_stage *stage, double now)
 {
     ftmr_job *job = stage->job;
@@ -98,7 +99,7 @@ FTMR_FN uint32_t ftmr_task_to_take(const ftmr_stage *stage, double now)
     double latest = 0;
     for (uint32_t task = 0; task < stage->tasks; task++) {
         const ftmr_assignment *assignment = &job->schedule.assignments.at[task];
-        if (!assignment->expected || assignment->claimed ||
+        if (!assignment->expected || assignment->claimed || ftmr_deaths_in(job, stage, task) ||
             ftmr_awaits_fault(job, assignment->runner))
             continue;
         double end = job->peers[assignment->runner].seconds_left +=
@@ -116,7 +117,7 @@ FTMR_FN bool ftmr_claim(const ftmr_stage *stage, uint32_t task)
 {
     ftmr_job *job = stage->job;
     const ftmr_assignment *assignment = &job->schedule.assignments.at[task];
-    double now = ftmr_seconds(), pause = ftmr_predict(stage, job->wire.rank, task) / 50;
+    double now = ftmr_seconds(), pause = 2e-4 + ftmr_predict(stage, job->wire.rank, task) / 50;
     double until = now + (pause < FTMR_LEAST_GAIN_SECONDS ? pause : FTMR_LEAST_GAIN_SECONDS);
     ftmr_frame frame = ftmr_frame_of(FTMR_FRAME_CLAIM, 0, task, 0);
     frame.first = job->signature;

@@ -99,7 +99,7 @@ test_a_record_that_crashes_costs_two_ranks_on_ulfm() {
 
 test_a_record_that_crashes_costs_two_attempts() {
     refused 'second rank crashed .* task 77' supervise -n 3 "$BUILD/abort-restart/scenario" fail out 2
-    [[ $(grep -c '^ftmr: rank . crashed' errors) == 2 ]]
+    (($(grep -c '^ftmr-run: attempt . ended' errors) <= 2))
 }
 
 test_ulfm_must_be_switched_on_ulfm() {

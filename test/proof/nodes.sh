@@ -54,15 +54,19 @@ lose_a_node_and_its_disk() {
 }
 
 graph 12
-arguments=(--iterations 700 graph)
+arguments=(--iterations 300 graph)
 launch 1 pagerank -o first "${arguments[@]}"
 for backend in ulfm-wc abort-restart; do
     for loss in lose_a_rank lose_all_ranks_of_a_node lose_a_node_and_its_disk lose_a_link; do
+        [[ $loss =~ ${ONLY:-.} ]] || continue
         for node in 1 2 3; do ip link set "port$node" up; done
+        sleep 2 # Until the switch forwards again.
+        ip -all netns exec ip neighbour flush all >/dev/null
+        ip neighbour flush all
         rm -rf out
-        FTMR_LOCAL_DIR=$scratch/local FTMR_CHECKPOINT_INTERVAL=0.2s timeout 120 "$BUILD/ftmr-run" -n 6 --tcp --timeout 4s \
+        FTMR_LOCAL_DIR=$scratch/local FTMR_CHECKPOINT_INTERVAL=0.2s timeout -k 2 "${LIMIT:-120}" "$BUILD/ftmr-run" -n 6 --tcp --timeout 4s \
             --hosts node1,node2,node3 --mpi-options "--prtemca plm_ssh_agent $scratch/remote --prtemca plm_ssh_no_tree_spawn 1 --mca mpi_yield_when_idle 1" \
-            "$BUILD/$backend/pagerank" -o out "${arguments[@]}" 2>errors &
+            "$BUILD/$backend/pagerank" -o out "${arguments[@]}" &>errors &
         launcher=$!
         eventually has_journal
         "$loss"

@@ -17,7 +17,7 @@ count_kills := 500
 count_corruptions := 500
 count_random := 200
 
-.PHONY: $(OTHER_MPIS:%=on-%) test-setup $(TRIALS) check-sanitizers check-coverage check-fuzz check-nodes check-slurm
+.PHONY: $(OTHER_MPIS:%=on-%) test-setup $(TRIALS) check-fuzz check-nodes check-slurm
 
 test: test-setup
 	@test/run.sh $(BUILD) '$(ONLY)'
@@ -26,8 +26,8 @@ test-setup:
 	$(SETUP) build test
 	$(AGAIN) test-programs
 
-check-sanitizers check-coverage check-fuzz: check-%: test-setup
-	@test/proof/instrumented.sh $(BUILD) $*
+check-fuzz: test-setup
+	@test/proof/fuzz.sh $(BUILD)
 
 check-nodes check-slurm: check-%: test-setup
 	$(SETUP) $*

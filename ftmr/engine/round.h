@@ -90,6 +90,8 @@ FTMR_FN void ftmr_receive(ftmr_job *job, int rank, ftmr_piece *piece)
 {
     ftmr_peer *peer = &job->peers[rank];
     uint32_t kind = piece->frame.kind;
+    if (kind != FTMR_FRAME_ALL_TO_SAVE) /* Which comes at every interval, in a hung job too. */
+        ftmr_pulse_raise(&ftmr_process.pulse.activity);
     if (kind == FTMR_FRAME_RECORDS || kind == FTMR_FRAME_GROUPS) {
         if (!peer->pending_damaged && rank != job->wire.rank &&
             (peer->pending_damaged = !ftmr_arrived_intact(job, piece)))
@@ -144,8 +146,6 @@ FTMR_FN bool ftmr_exchange(ftmr_job *job)
     ftmr_pulse_set(&ftmr_process.pulse.state, state);
     FTMR_EACH_BIT (rank, &job->live)
         moved |= ftmr_read_inbox(job, (int)rank);
-    if (moved)
-        ftmr_pulse_raise(&ftmr_process.pulse.activity);
     return moved;
 }
 

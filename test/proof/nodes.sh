@@ -73,6 +73,6 @@ for backend in ulfm-wc abort-restart; do
         wait "$launcher" || fail "$backend, $loss: $(cat errors)"
         same first out
         said ' died; |starting again'
-        echo "ok  $backend, ${loss//_/ }: $(grep -E '^ftmr(-run)?: .*(died|left out|starting again)' errors | cut -d';' -f1 | cut -d: -f2- | paste -sd';')"
+        echo "ok  $backend, ${loss//_/ }: $(grep -aE '^ftmr(-run)?: .*(died|left out|starting again)' errors | cut -d';' -f1 | cut -d: -f2- | paste -sd';')"
     done
 done

@@ -21,8 +21,8 @@ test_deaths_at_awkward_moments_on_ulfm() {
     done
 }
 
-# one_by_one DEATHS STRIDE RANKS PAUSE: every STRIDE-th rank dies, PAUSE rounds apart.
-one_by_one() { for ((rank = 0; rank < $1; rank++)); do printf 'kill:%d:agree:%d,' $((rank * $2 % $3)) $((8 + rank * $4)); done | sed 's/,$//'; }
+# one_by_one DEATHS STRIDE RANKS PAUSE: every STRIDE-th rank dies, PAUSE half rounds apart.
+one_by_one() { for ((rank = 0; rank < $1; rank++)); do printf 'kill:%d:agree:%d,' $((rank * $2 % $3)) $((8 + rank * $4 / 2)); done | sed 's/,$//'; }
 
 # continuous_deaths RANKS DEATHS STRIDE PAUSE
 continuous_deaths() {
@@ -39,12 +39,12 @@ continuous_deaths() {
     done
 }
 
-test_eight_ranks_die_down_to_one_on_ulfm() { continuous_deaths 8 7 3 2; }
+test_eight_ranks_die_down_to_one_on_ulfm() { continuous_deaths 8 7 3 3; }
 
 # So many ranks are slow to start, so each backend takes one transport unless TRANSPORTS is set.
 test_forty_ranks_with_ten_deaths_on_ulfm() {
     [[ $backend == ulfm-wc ]] && : "${TRANSPORTS:=sm}"
-    TRANSPORTS=${TRANSPORTS:-tcp} FTMR_PARTITIONS=80 continuous_deaths 40 10 13 1
+    TRANSPORTS=${TRANSPORTS:-tcp} FTMR_PARTITIONS=80 continuous_deaths 40 10 13 2
 }
 
 test_seventy_ranks_with_ten_deaths() {
@@ -52,7 +52,7 @@ test_seventy_ranks_with_ten_deaths() {
     words
     export FTMR_PARTITIONS=100
     launch 1 wordcount -o first words
-    FTMR_REPORT=report FTMR_INJECT=$(one_by_one 10 23 70 1) survives launch 70 wordcount -o out words
+    FTMR_REPORT=report FTMR_INJECT=$(one_by_one 10 23 70 2) survives launch 70 wordcount -o out words
     same first out
     jq -e '.deaths == 10' report
 }

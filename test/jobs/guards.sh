@@ -94,7 +94,7 @@ test_a_record_that_crashes_costs_two_ranks_on_ulfm() {
     [[ $(grep -c '^ftmr: rank . crashed' errors) == 2 ]]
     refused 'second rank crashed' launch 4 scenario fail out 5
     refused 'second rank called exit' launch 4 scenario fail out 1
-    refused '8 ranks have been killed in task 77' launch 10 scenario fail out 4
+    refused '8 ranks have been killed in task 77' launch 16 scenario fail out 4
 }
 
 test_a_record_that_crashes_costs_two_attempts() {

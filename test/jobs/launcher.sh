@@ -8,9 +8,9 @@ unattended() {
     local build=$BUILD/$1 launcher
     needs "$build/ftmr-run"
     graph 9
-    launch 1 pagerank -o first --iterations 4000 graph
+    launch 1 pagerank -o first --iterations 6000 graph
     FTMR_CHECKPOINT_INTERVAL=0.02s timeout 200 "$build/ftmr-run" -n 2 --timeout 2s \
-        "$build/abort-restart/pagerank" -o out --iterations 4000 graph 2>errors &
+        "$build/abort-restart/pagerank" -o out --iterations 6000 graph 2>errors &
     launcher=$!
     touch mark
     for attempt in 1 2 3 4 5 6; do

@@ -43,23 +43,9 @@
 #define FTMR_VERSION_PATCH 0
 #define FTMR_VERSION "0.1.0"
 
-/* Each layer uses only those before it. */
-#include "ftmr/base/bits.h"
-#include "ftmr/base/file.h"
-#include "ftmr/base/pool.h"
-
-#include "backends/backend.h"
-
-#include "ftmr/data/emit.h"
-#include "ftmr/data/partition.h"
-
-#include "ftmr/io/input.h"
-#include "ftmr/io/part.h"
-#include "ftmr/io/publish.h"
-
-#include "ftmr/net/wire.h"
-
-#include "ftmr/engine/lifecycle.h"
+/* docs/architecture.md has a map of the layers under these. */
+#include "ftmr/driver/close.h"
+#include "ftmr/driver/open.h"
 
 #include "ftmr/api/reader.h"
 #include "ftmr/api/stages.h"

@@ -3,7 +3,9 @@
 #ifndef FTMR_API_DATASET_H
 #define FTMR_API_DATASET_H
 
-#include "../engine/stored.h"
+#include "../driver/gather.h"
+#include "../driver/local.h"
+#include "../driver/stored.h"
 #include "types.h"
 
 #define FTMR_DATASET(name, key, value) \

@@ -2,7 +2,7 @@
 #ifndef FTMR_API_READER_H
 #define FTMR_API_READER_H
 
-#include "../engine/sources.h"
+#include "../driver/sources.h"
 #include "macros.h"
 
 /* A source type `name` whose records are `record`, and `name name_open(job, paths, argument)`.

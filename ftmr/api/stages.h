@@ -213,12 +213,6 @@ FTMR_FN ftmr_totals ftmr_totals_ftmr_made(ftmr_stage *stage, unsigned side)
     }                                                                                            \
     FTMR_END_OF_GENERATOR
 
-FTMR_HOT ftmr_out ftmr_out_of(ftmr_task *task)
-{
-    ftmr_out out = {task, &task->job->part};
-    return out;
-}
-
 #define FTMR_WRITER_(name, I, callback, P, WITH)                                               \
     FTMR_EXPECT(name##_ftmr_callback, void, callback, ftmr_out, I##_key, I##_value WITH(, P)); \
     FTMR_CONTEXT(name, ftmr_out, P)                                                            \

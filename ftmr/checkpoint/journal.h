@@ -3,8 +3,8 @@
 #ifndef FTMR_CHECKPOINT_JOURNAL_H
 #define FTMR_CHECKPOINT_JOURNAL_H
 
-#include "../engine/result.h"
-#include "head.h"
+#include "../io/journal_head.h"
+#include "../job/result.h"
 
 /* Results, such as gathered datasets, are stored while they take a small part of what is left of
  * this. Others are computed again. */

@@ -6,8 +6,8 @@
 #ifndef FTMR_CHECKPOINT_SAVE_H
 #define FTMR_CHECKPOINT_SAVE_H
 
-#include "../engine/copies.h"
-#include "../engine/inject.h"
+#include "../job/copies.h"
+#include "../job/inject.h"
 #include "journal.h"
 
 #define FTMR_FIRST_CHECKPOINT_SECONDS 10.0

@@ -5,7 +5,8 @@
 #ifndef FTMR_TESTING_TESTING_H
 #define FTMR_TESTING_TESTING_H
 
-#include "../engine/lifecycle.h"
+#include "../driver/close.h"
+#include "../driver/open.h"
 
 FTMR_FN void ftmr_test_finalize(void)
 {

@@ -1,7 +1,7 @@
 /* ftmr-run: starts an ftmr program under MPI, and starts it again until its job is complete. */
 #include <getopt.h>
 
-#include "../../ftmr/engine/settings.h"
+#include "../../ftmr/job/settings.h"
 #include "command.h"
 #include "pulses.h"
 #include "status.h"

@@ -3,8 +3,8 @@
 #include <ftw.h>
 #include <getopt.h>
 
-#include "../../ftmr/engine/settings.h"
 #include "../../ftmr/io/publish.h"
+#include "../../ftmr/job/settings.h"
 #include "command.h"
 
 static const char usage[] =

@@ -2,7 +2,7 @@
 #ifndef TOOLS_PULSES_H
 #define TOOLS_PULSES_H
 
-#include "../../ftmr/checkpoint/pulse.h"
+#include "../../ftmr/io/pulse.h"
 #include "children.h"
 
 typedef struct {

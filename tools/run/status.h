@@ -2,7 +2,7 @@
 #ifndef TOOLS_STATUS_H
 #define TOOLS_STATUS_H
 
-#include "../../ftmr/checkpoint/head.h"
+#include "../../ftmr/io/journal_head.h"
 #include "../../ftmr/io/publish.h"
 #include "children.h"
 

@@ -1,0 +1,63 @@
+/* Who a job is, so that a restart finds its checkpoints and no other job does. */
+#ifndef FTMR_DRIVER_IDENTITY_H
+#define FTMR_DRIVER_IDENTITY_H
+
+#include "../checkpoint/directory.h"
+#include "../job/process.h"
+
+FTMR_FN uint64_t ftmr_program_fingerprint(void)
+{
+    char bytes[65536];
+    uint64_t fingerprint = 1, offset = 0;
+    int file = ftmr_process.program ? -1 : ftmr_open_file("/proc/self/exe", O_RDONLY, 0);
+    if (file < 0)
+        return ftmr_process.program;
+    for (ssize_t got; (got = ftmr_read_at(file, bytes, sizeof bytes, offset)) > 0;
+         offset += (uint64_t)got)
+        fingerprint = ftmr_fingerprint(fingerprint, bytes, (size_t)got);
+    close(file);
+    return ftmr_process.program = fingerprint;
+}
+
+/* Tells apart jobs that run side by side on parts of the world. */
+FTMR_FN uint64_t ftmr_first_world_rank(MPI_Comm comm)
+{
+    MPI_Group group, world;
+    int first = 0, in_world = 0;
+    MPI_Comm_group(comm, &group);
+    MPI_Comm_group(MPI_COMM_WORLD, &world);
+    MPI_Group_translate_ranks(group, 1, &first, world, &in_world);
+    MPI_Group_free(&group);
+    MPI_Group_free(&world);
+    return (uint64_t)in_world;
+}
+
+typedef struct {
+    const ftmr_options *options;
+    uint64_t earlier_jobs;
+} ftmr_opening;
+
+/* Sets the identity, which a restart has too, and the launch, which is this attempt's alone. */
+FTMR_FN void ftmr_identify(ftmr_job *job, const ftmr_opening *opening)
+{
+    ftmr_read_file(&job->status, "/proc/self/cmdline", &job->command);
+    ftmr_str command = ftmr_view(&job->command);
+    const char *program = ftmr_base_name(command.data), *name = opening->options->name;
+    ftmr_take(&command, (size_t)(program - command.data));
+    uint64_t identity = ftmr_fingerprint(0, command.data, command.size);
+    identity = name ? ftmr_fingerprint_text(identity, name)
+                    : ftmr_fingerprint_number(identity, opening->earlier_jobs);
+    job->identity = ftmr_fingerprint_number(identity, ftmr_first_world_rank(job->wire.comm));
+    getentropy(&job->launch, sizeof job->launch);
+    job->launch ^= ftmr_fingerprint(0, &job->opened, sizeof job->opened);
+    job->checkpoints.program = ftmr_program_fingerprint();
+
+    const char *given = job->settings.checkpoint_dir.text;
+    ftmr_path base;
+    if (!ftmr_resolve_path(*given ? given : FTMR_DEFAULT_CHECKPOINT_DIR, &base))
+        base = ftmr_path_of("%s", *given ? given : FTMR_DEFAULT_CHECKPOINT_DIR);
+    job->checkpoints.job_directory =
+        ftmr_path_of("%s/%.64s-%016" PRIx64, base.text, program, job->identity);
+}
+
+#endif

@@ -1,0 +1,159 @@
+/* Where records come from: files, numbers, and the caller's arrays. */
+#ifndef FTMR_DRIVER_SOURCES_H
+#define FTMR_DRIVER_SOURCES_H
+
+#include "../io/publish.h"
+#include "stage.h"
+
+/* Files or directories to read. */
+typedef struct {
+    const char *one;
+    char *const *many;
+    int count;
+    ftmr_str literal;
+} ftmr_paths;
+
+FTMR_FN ftmr_paths ftmr_input(const char *path)
+{
+    ftmr_paths paths = {path, NULL, 1, {NULL, 0}};
+    return paths;
+}
+
+FTMR_FN ftmr_paths ftmr_inputs(char *const *many, int count)
+{
+    ftmr_paths paths = {NULL, many, count, {NULL, 0}};
+    return paths;
+}
+
+/* In place of a file: its contents, which must be the same on every rank. */
+FTMR_FN ftmr_paths ftmr_literal(ftmr_str contents)
+{
+    ftmr_paths paths = {NULL, NULL, 0,
+                        ftmr_str_of(contents.data ? contents.data : "", contents.size)};
+    return paths;
+}
+
+FTMR_FN void ftmr_list_literal(ftmr_dataset *source, ftmr_str contents)
+{
+    ftmr_status *status = &source->job->status;
+    ftmr_listing *listing = &source->listing;
+    ftmr_bytes_add(status, &listing->packed, contents.data, contents.size);
+    ftmr_file file = {"(literal)", contents.size, 0, 0, ftmr_view(&listing->packed).data};
+    FTMR_PUSH(status, listing->files, file);
+    listing->span = (listing->bytes = contents.size) + 1;
+    source->signature = ftmr_fingerprint(source->signature, contents.data, contents.size);
+}
+
+FTMR_FN const char *ftmr_path_at(const ftmr_paths *paths, int index)
+{
+    const char *path = paths->many ? paths->many[index] : paths->one;
+    return path ? path : "";
+}
+
+FTMR_FN void ftmr_list_inputs(ftmr_job *job, const void *context, ftmr_bytes *answer)
+{
+    const ftmr_paths *paths = (const ftmr_paths *)context;
+    for (int i = 0; i < paths->count && !job->status.code; i++)
+        if (!*ftmr_path_at(paths, i))
+            ftmr_end_with(&job->status, FTMR_FAILED, "the path of an input is empty or NULL");
+        else
+            ftmr_list_input(&job->status, ftmr_path_at(paths, i), answer);
+}
+
+/* Writing would change what is being read, or replace it. */
+FTMR_FN void ftmr_check_overlap(ftmr_job *job, const char *input, const char *output)
+{
+    if (ftmr_is_within(output, input))
+        ftmr_end_with(&job->status, FTMR_FAILED, "output %s is inside input %s; put it elsewhere",
+                      output, input);
+    else if (ftmr_is_within(input, output))
+        ftmr_end_with(&job->status, FTMR_FAILED, "input %s is inside output %s; put that elsewhere",
+                      input, output);
+}
+
+/* On a restart, the inputs must be what the checkpoint was made from. */
+FTMR_FN void ftmr_check_roots(ftmr_job *job, const ftmr_dataset *source)
+{
+    FTMR_EACH (root, source->listing.roots) {
+        ftmr_str now = ftmr_str_of(&root->fingerprint, sizeof root->fingerprint);
+        if (!ftmr_str_equal(now, ftmr_remember(job, source->reader->name, ftmr_cstr(""), now)))
+            ftmr_end_with(&job->status, FTMR_FAILED,
+                          "cannot resume from the checkpoint in %s: input %s has changed (in the "
+                          "names, sizes or times of its files); " FTMR_HOW_TO_DISCARD,
+                          job->checkpoints.job_directory.text, root->path);
+        const char *saves = job->checkpoints.job_directory.text;
+        if (job->checkpoints.enabled && ftmr_is_within(saves, root->path) &&
+            !strstr(saves + strlen(root->path), "/.") && !strstr(saves + strlen(root->path), "/_"))
+            ftmr_end_with(&job->status, FTMR_FAILED,
+                          "FTMR_CHECKPOINT_DIR is inside input %s; put it elsewhere", root->path);
+        FTMR_EACH (output, job->outputs_to_come)
+            ftmr_check_overlap(job, root->path, *output);
+    }
+}
+
+/* Lists the files now; they are read by the stages that use the source. */
+FTMR_FN ftmr_dataset *ftmr_open_files(ftmr_job *job, const ftmr_reader *reader, ftmr_paths paths,
+                                      ftmr_str argument)
+{
+    if (!ftmr_enter(job))
+        return &job->nothing;
+    uint64_t signature =
+        ftmr_fingerprint(ftmr_fingerprint_text(0, reader->name), argument.data, argument.size);
+    for (int i = 0; i < paths.count; i++)
+        job->signature = ftmr_fingerprint_text(job->signature + signature, ftmr_path_at(&paths, i));
+    if (!ftmr_ask_leader(job, ftmr_list_inputs, &paths))
+        return &job->nothing;
+    ftmr_str packed = ftmr_view(&job->agreed.bits);
+    ftmr_dataset *source = ftmr_new_dataset(job, FTMR_FROM_FILES, NULL,
+                                            ftmr_fingerprint(signature, packed.data, packed.size));
+    source->reader = reader;
+    ftmr_bytes_add(&job->status, &source->argument, argument.data, argument.size);
+    ftmr_bytes_add(&job->status, &source->listing.packed, packed.data, packed.size);
+    ftmr_listing_unpack(&job->status, &source->listing);
+    if (paths.literal.data)
+        ftmr_list_literal(source, paths.literal);
+    ftmr_check_roots(job, source);
+    ftmr_synchronise(job);
+    return source;
+}
+
+FTMR_FN ftmr_dataset *ftmr_open_numbers(ftmr_job *job, uint64_t count)
+{
+    ftmr_dataset *source =
+        ftmr_new_dataset(job, FTMR_FROM_NUMBERS, NULL, ftmr_fingerprint_number(0, count));
+    source->records = count;
+    return source;
+}
+
+typedef struct {
+    const void *keys, *values;
+    size_t count;
+} ftmr_arrays;
+
+/* This rank's arrays; none if it stands in for a rank that the caller knows to be dead. */
+FTMR_FN ftmr_arrays ftmr_arrays_of(const ftmr_task *task)
+{
+    ftmr_arrays arrays = *(const ftmr_arrays *)task->stage->call.context;
+    arrays.count = task->index == (uint32_t)task->job->wire.rank ? arrays.count : 0;
+    return arrays;
+}
+
+FTMR_FN ftmr_dataset *ftmr_take_arrays(ftmr_job *job, const char *name, const ftmr_shape *shape,
+                                       void (*run)(ftmr_task *task), const ftmr_arrays *arrays)
+{
+    ftmr_call call = FTMR_ZERO;
+    call.name = name;
+    call.run = run;
+    call.inputs[0] = ftmr_new_dataset(job, FTMR_FROM_MEMORY, NULL, 0);
+    call.outputs[0] = shape;
+    call.context = arrays;
+    call.never_replays = true;
+    ftmr_stage *stage = ftmr_run_call(&call);
+    ftmr_dataset *dataset = stage->outputs[0];
+    /* Only now are the contents known, on which all that follows from them depends. */
+    dataset->signature =
+        ftmr_fingerprint(dataset->signature, stage->digests, stage->tasks * sizeof(ftmr_digest));
+    return dataset;
+}
+
+#endif

@@ -1,0 +1,216 @@
+/* From a call to a stage: checking it, giving it tasks and datasets, and replaying or running it.
+ */
+#ifndef FTMR_DRIVER_STAGE_H
+#define FTMR_DRIVER_STAGE_H
+
+#include "../recovery/recover.h"
+#include "cut.h"
+#include "standing.h"
+
+FTMR_FN ftmr_dataset *ftmr_new_dataset(ftmr_job *job, ftmr_origin origin, const ftmr_shape *shape,
+                                       uint64_t signature)
+{
+    ftmr_dataset *dataset = FTMR_NEW(&job->status, ftmr_dataset, 1);
+    dataset->job = job;
+    dataset->origin = origin;
+    dataset->shape = shape;
+    dataset->signature = signature;
+    dataset->stage = &job->no_stage;
+    FTMR_PUSH(&job->status, job->datasets, dataset);
+    return dataset;
+}
+
+FTMR_FN uint64_t ftmr_sign_call(const ftmr_stage *stage)
+{
+    const ftmr_call *call = &stage->call;
+    uint64_t signature = ftmr_fingerprint_text(stage->tasks, call->name);
+    signature = ftmr_fingerprint(signature, call->parameters.data, call->parameters.size);
+    signature = ftmr_fingerprint_number(signature, call->sample ? 1 + call->sampled_side : 0);
+    signature = ftmr_fingerprint_text(signature, call->output_path ? call->output_path : "");
+    for (unsigned side = 0; side < FTMR_SIDES; side++) {
+        if (call->inputs[side])
+            signature = ftmr_fingerprint_number(signature, call->inputs[side]->signature);
+        if (call->outputs[side])
+            signature = ftmr_fingerprint_text(signature, call->outputs[side]->types);
+    }
+    return signature;
+}
+
+FTMR_FN void ftmr_add_outputs(ftmr_stage *stage)
+{
+    ftmr_job *job = stage->job;
+    for (unsigned side = 0; !stage->call.sample && side < FTMR_SIDES && stage->call.outputs[side];
+         side++) {
+        ftmr_dataset *dataset = ftmr_new_dataset(job, FTMR_FROM_STAGE, stage->call.outputs[side],
+                                                 ftmr_fingerprint_number(stage->signature, side));
+        dataset->stage = stage;
+        dataset->id = stage->id * FTMR_SIDES + side;
+        dataset->holds = 1;
+        FTMR_PUSH(&job->status, dataset->members, dataset);
+        stage->outputs[side] = dataset;
+        stage->all_tasks += job->plan.partitions;
+    }
+    if (stage->call.output_path && ftmr_votes(job))
+        stage->all_tasks += stage->tasks;
+}
+
+/* A stage with no `run` has no tasks: it only puts an answer in the journal. */
+FTMR_FN ftmr_stage *ftmr_new_stage(ftmr_job *job, const ftmr_call *call)
+{
+    ftmr_status *status = &job->status;
+    ftmr_stage *stage = FTMR_NEW(status, ftmr_stage, 1);
+    stage->job = job;
+    stage->call = *call;
+    stage->id = (uint32_t)job->stages.count;
+    stage->started = ftmr_seconds();
+    for (size_t id = stage->id; id-- && !stage->repeat;)
+        if (!strcmp(job->stages.at[id]->call.name, call->name))
+            stage->repeat = job->stages.at[id]->repeat + 1;
+    FTMR_PUSH(status, job->stages, stage);
+    ftmr_bytes_add(status, &stage->parameters, call->parameters.data, call->parameters.size);
+    stage->call.parameters = ftmr_view(&stage->parameters);
+    if (call->run) {
+        ftmr_fix_partitions(job, 0);
+        ftmr_cut_tasks(stage);
+    }
+    stage->signature = ftmr_sign_call(stage);
+    job->signature = ftmr_fingerprint_number(job->signature, stage->signature);
+    ftmr_add_outputs(stage);
+    stage->digests = FTMR_NEW(status, ftmr_digest, stage->all_tasks);
+    stage->results = FTMR_NEW(status, ftmr_bytes, stage->all_tasks);
+    ftmr_replay_stage(stage);
+    return stage;
+}
+
+/* After a stop: every rank saves all it has, and waits until that is durable. */
+FTMR_FN void ftmr_save_and_stop(ftmr_job *job)
+{
+    ftmr_checkpoints *checkpoints = &job->checkpoints;
+    double started = ftmr_seconds();
+    checkpoints->error = 0;
+    do
+        ftmr_offer_checkpoint(job, true);
+    while (!ftmr_end_round(job));
+    for (ftmr_collect_batches(job); checkpoints->in_flight; ftmr_collect_batches(job))
+        ftmr_sleep(1e-3);
+    if (checkpoints->error)
+        ftmr_end_with(&job->status, FTMR_FAILED, "stopped, but cannot write a checkpoint in %s: %s",
+                      checkpoints->job_directory.text, strerror(checkpoints->error));
+    ftmr_book(job, FTMR_IN_CHECKPOINT, started, 0);
+    ftmr_synchronise(job);
+}
+
+FTMR_FN void ftmr_flip_in_input(ftmr_stage *stage, uint64_t flip)
+{
+    ftmr_job *job = stage->job;
+    FTMR_EACH (member, stage->call.inputs[0]->members)
+        if (flip && job->held.count && (*member)->partitions)
+            ftmr_flip_in_pieces(&job->store, (*member)->shape,
+                                &(*member)->partitions[job->held.at[flip % job->held.count]].run,
+                                flip, false);
+}
+
+/* Fails the job if a file has not as many records as its head says, as when it was cut short. */
+FTMR_FN void ftmr_check_promises(ftmr_stage *stage)
+{
+    const ftmr_listing *listing = &stage->call.inputs[0]->listing;
+    if (!listing->files.count || stage->call.sample || !stage->result.bytes.count)
+        return;
+    int64_t *surplus = FTMR_NEW(&stage->job->status, int64_t, listing->files.count);
+    for (ftmr_str shares = ftmr_view(&stage->result.bytes); shares.size;) {
+        size_t file = ftmr_unpack_number(&shares) % listing->files.count;
+        surplus[file] = (int64_t)((uint64_t)surplus[file] + ftmr_unpack_number(&shares));
+    }
+    for (size_t file = 0; file < listing->files.count; file++)
+        if (surplus[file])
+            ftmr_fail_job(stage->job, "%s has %" PRIu64 " %s than its head says",
+                          listing->files.at[file].path,
+                          surplus[file] < 0 ? -(uint64_t)surplus[file] : (uint64_t)surplus[file],
+                          surplus[file] < 0 ? "records fewer" : "records more");
+    free(surplus);
+}
+
+FTMR_FN void ftmr_run_stage(ftmr_stage *stage)
+{
+    ftmr_job *job = stage->job;
+    if (job->status.code) {
+        ftmr_synchronise(job);
+    } else if (!stage->finished) {
+        ftmr_flip_in_input(stage, ftmr_pass_point(job, FTMR_AT_STAGE));
+        ftmr_rebalance(job);
+        ftmr_start_leaning(stage);
+        ftmr_complete(stage);
+        stage->seconds = ftmr_seconds() - stage->started;
+    }
+    if (stage->finished) {
+        ftmr_check_promises(stage);
+        ftmr_journal_stage(stage);
+    }
+    if (job->halted == FTMR_STOPPED)
+        ftmr_save_and_stop(job);
+}
+
+FTMR_FN bool ftmr_placed_alike(const ftmr_shape *a, const ftmr_shape *b)
+{
+    return !a->key_prefix && !b->key_prefix && !strcmp(a->partitioner, b->partitioner);
+}
+
+FTMR_FN bool ftmr_check_inputs(ftmr_job *job, const ftmr_call *call)
+{
+    for (unsigned side = 0; ftmr_enter(job) && side < FTMR_SIDES && call->inputs[side]; side++)
+        if (call->inputs[side]->job != job)
+            ftmr_fail_job(job, "%s was given datasets of two different jobs", call->name);
+        else if (call->inputs[side]->dropped)
+            ftmr_fail_job(job, "%s was given a dataset that has been dropped", call->name);
+    return !job->halted;
+}
+
+/* Runs a call on all ranks. After an error or a stop, the stage that comes back is an empty one. */
+FTMR_FN ftmr_stage *ftmr_run_call(const ftmr_call *call)
+{
+    ftmr_job *job = call->inputs[0]->job;
+    ftmr_stage *samples[FTMR_SIDES] = {NULL, NULL};
+    if (ftmr_check_inputs(job, call) && call->groups && call->inputs[1] &&
+        !ftmr_placed_alike(call->inputs[0]->shape, call->inputs[1]->shape))
+        ftmr_fail_job(
+            job,
+            "%s cannot join %s and %s: neither may be sorted, and both must have the same "
+            "partitioner; map one to a type that is placed like the other",
+            call->name, call->inputs[0]->shape->name, call->inputs[1]->shape->name);
+    for (unsigned side = 0; !job->halted && side < FTMR_SIDES && call->outputs[side]; side++) {
+        ftmr_call sampling = *call;
+        sampling.sample = call->outputs[side];
+        sampling.sampled_side = side;
+        sampling.conclude = ftmr_choose_ranges;
+        if (call->outputs[side]->key_prefix)
+            ftmr_run_stage(samples[side] = ftmr_new_stage(job, &sampling));
+    }
+    if (job->halted)
+        return &job->no_stage;
+    ftmr_stage *stage = ftmr_new_stage(job, call);
+    for (unsigned side = 0; side < FTMR_SIDES; side++)
+        if (samples[side])
+            ftmr_set_ranges(&job->status, &stage->outputs[side]->ranges, call->outputs[side],
+                            ftmr_view(&samples[side]->result.bytes));
+    ftmr_run_stage(stage);
+    return job->halted ? &job->no_stage : stage;
+}
+
+/* Returns `now`, or on a restart what it was the first time, so that the driver goes the same way.
+ */
+FTMR_FN ftmr_str ftmr_remember(ftmr_job *job, const char *name, ftmr_str question, ftmr_str now)
+{
+    ftmr_call call = FTMR_ZERO;
+    call.name = name;
+    call.parameters = question;
+    call.inputs[0] = &job->nothing;
+    ftmr_stage *stage = ftmr_new_stage(job, &call);
+    if (!stage->finished) {
+        ftmr_bytes_add(&job->status, &stage->result.bytes, now.data, now.size);
+        ftmr_conclude(stage);
+    }
+    ftmr_journal_stage(stage);
+    return ftmr_view(&stage->result.bytes);
+}
+
+#endif

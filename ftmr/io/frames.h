@@ -1,0 +1,80 @@
+/* Checkpoint files: a signature with the format's version, then frames, each with its checksum. */
+#ifndef FTMR_IO_FRAMES_H
+#define FTMR_IO_FRAMES_H
+
+#include "../data/piece.h"
+
+#define FTMR_CHECKPOINT_SIGNATURE "ftmr-ckpt 00001\n"
+enum { FTMR_SIGNATURE_BYTES = 16, FTMR_SIGNATURE_NAME_BYTES = 10 };
+
+typedef struct {
+    ftmr_store *store;
+    int descriptor;
+    uint64_t offset, size;
+    ftmr_frame frame; /* At the offset. */
+    bool damaged, other_version;
+    int error; /* Not 0 if it may only seem damaged, since the file system failed. */
+} ftmr_frame_file;
+
+FTMR_FN bool ftmr_frames_read(ftmr_frame_file *file, void *data, size_t size, uint64_t offset)
+{
+    ssize_t got = ftmr_read_at(file->descriptor, data, size, offset);
+    file->error = got < 0 ? errno : file->error;
+    return got == (ssize_t)size;
+}
+
+/* False if it cannot be opened. One that cannot be used just has no frames. */
+FTMR_FN bool ftmr_frames_open(ftmr_frame_file *file, ftmr_store *store, const char *path)
+{
+    char signature[FTMR_SIGNATURE_BYTES + 1] = FTMR_ZERO;
+    struct stat info;
+    memset(file, 0, sizeof *file);
+    file->store = store;
+    if ((file->descriptor = ftmr_open_file(path, O_RDONLY, 0)) < 0) {
+        file->error = errno == ENOENT ? 0 : errno;
+        return false;
+    }
+    file->error = fstat(file->descriptor, &info) != 0 ? errno : 0;
+    file->damaged = file->error || !ftmr_frames_read(file, signature, FTMR_SIGNATURE_BYTES, 0) ||
+                    strcmp(signature, FTMR_CHECKPOINT_SIGNATURE) != 0;
+    file->other_version =
+        !strncmp(signature, FTMR_CHECKPOINT_SIGNATURE, FTMR_SIGNATURE_NAME_BYTES) &&
+        strtoul(signature + FTMR_SIGNATURE_NAME_BYTES, NULL, 10) > 1;
+    if (!file->error && !file->damaged)
+        file->size = (uint64_t)info.st_size;
+    file->offset = FTMR_SIGNATURE_BYTES;
+    return true;
+}
+
+/* Moves to the next frame, and reads its header. False at the end. */
+FTMR_FN bool ftmr_frames_next(ftmr_frame_file *file)
+{
+    if (file->frame.kind)
+        file->offset += FTMR_FRAME_BYTES + file->frame.size;
+    bool readable = file->offset + FTMR_FRAME_BYTES <= file->size &&
+                    ftmr_frames_read(file, &file->frame, FTMR_FRAME_BYTES, file->offset) &&
+                    file->frame.kind && file->frame.kind <= FTMR_FRAME_SEAL &&
+                    file->frame.size <= file->size - file->offset - FTMR_FRAME_BYTES;
+    file->damaged |= !readable;
+    return readable && file->frame.kind != FTMR_FRAME_SEAL;
+}
+
+/* The current frame as a piece, or NULL if it is damaged. */
+FTMR_FN ftmr_piece *ftmr_frames_load(ftmr_frame_file *file)
+{
+    ftmr_piece *piece = ftmr_piece_new(file->store, FTMR_FRAME_BYTES + file->frame.size);
+    if (!piece)
+        return NULL;
+    piece->frame = file->frame;
+    if (ftmr_frames_read(file, ftmr_payload(piece), piece->frame.size,
+                         file->offset + FTMR_FRAME_BYTES) &&
+        ftmr_digest_equal(piece->frame.checksum, ftmr_checksum(&piece->frame, ftmr_payload(piece))))
+        return ftmr_piece_seal(file->store, piece);
+    file->damaged = true;
+    ftmr_release(file->store, piece);
+    return NULL;
+}
+
+FTMR_FN void ftmr_frames_close(ftmr_frame_file *file) { close(file->descriptor); }
+
+#endif

@@ -1,0 +1,59 @@
+/* The start of a journal: what the checkpoint belongs to, and how far it has come. */
+#ifndef FTMR_IO_JOURNAL_HEAD_H
+#define FTMR_IO_JOURNAL_HEAD_H
+
+#include "../base/pack.h"
+#include "frames.h"
+
+typedef struct {
+    uint64_t program, partitions_setting, split_setting, seed, votes; /* A restart must match. */
+    uint64_t partitions;
+    uint64_t saved_at, stages_done, tasks, tasks_done; /* For people. */
+} ftmr_head_of_journal;
+
+typedef struct {
+    ftmr_head_of_journal head;
+    ftmr_str command; /* Arguments, each ended by a NUL. */
+    const char *stage;
+    ftmr_str stages;
+} ftmr_journal_parts;
+
+FTMR_FN ftmr_journal_parts ftmr_split_journal(ftmr_str journal)
+{
+    ftmr_journal_parts parts;
+    ftmr_unpack_into(&journal, &parts.head, sizeof parts.head);
+    parts.command = ftmr_unpack_bytes(&journal);
+    parts.stage = ftmr_unpack_text(&journal);
+    parts.stages = journal;
+    return parts;
+}
+
+typedef enum {
+    FTMR_NO_JOURNAL,
+    FTMR_JOURNAL_READ,
+    FTMR_JOURNAL_UNREADABLE, /* The reason is in errno. */
+    FTMR_JOURNAL_DAMAGED,
+    FTMR_JOURNAL_NEWER
+} ftmr_journal_state;
+
+FTMR_FN ftmr_journal_state ftmr_read_journal(ftmr_store *store, const char *directory,
+                                             ftmr_bytes *journal)
+{
+    ftmr_path path = ftmr_path_of("%s/journal", directory);
+    ftmr_frame_file file;
+    if (!ftmr_frames_open(&file, store, path.text))
+        return file.error ? FTMR_JOURNAL_UNREADABLE : FTMR_NO_JOURNAL;
+    ftmr_piece *piece = ftmr_frames_next(&file) && file.frame.kind == FTMR_FRAME_JOURNAL
+                            ? ftmr_frames_load(&file)
+                            : NULL;
+    ftmr_frames_close(&file);
+    if (!piece && (errno = file.error))
+        return FTMR_JOURNAL_UNREADABLE;
+    if (!piece)
+        return file.other_version ? FTMR_JOURNAL_NEWER : FTMR_JOURNAL_DAMAGED;
+    ftmr_bytes_add(store->status, journal, ftmr_payload(piece), piece->frame.size);
+    ftmr_release(store, piece);
+    return FTMR_JOURNAL_READ;
+}
+
+#endif

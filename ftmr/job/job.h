@@ -1,0 +1,348 @@
+/* The state of a job. Everything that the engine knows is in these structs. */
+#ifndef FTMR_JOB_JOB_H
+#define FTMR_JOB_JOB_H
+
+#include "../data/emit.h"
+#include "../data/partition.h"
+#include "../io/copier.h"
+#include "../io/input.h"
+#include "../io/part.h"
+#include "../net/wire.h"
+#include "plan.h"
+#include "settings.h"
+
+typedef struct ftmr_job ftmr_job;
+typedef struct ftmr_stage ftmr_stage;
+typedef struct ftmr_dataset ftmr_dataset;
+typedef struct ftmr_task ftmr_task;
+
+enum { FTMR_SIDES = 2 }; /* A stage has up to two inputs, and up to two outputs. */
+
+/* ---- Datasets and stages: the lineage, which is the same on every rank. */
+
+typedef enum {
+    FTMR_FROM_STAGE,
+    FTMR_FROM_UNION,
+    FTMR_FROM_FILES,
+    FTMR_FROM_NUMBERS,
+    FTMR_FROM_MEMORY
+} ftmr_origin;
+
+typedef FTMR_LIST(ftmr_dataset *) ftmr_datasets;
+
+struct ftmr_dataset {
+    ftmr_job *job;
+    ftmr_origin origin;
+    const ftmr_shape *shape;
+    uint64_t signature; /* Of all that went into it. */
+    uint64_t records;
+    ftmr_datasets members; /* Those that hold its records: itself, or a union's parts. */
+    bool dropped;
+
+    /* From files. */
+    ftmr_listing listing;
+    const ftmr_reader *reader;
+    ftmr_bytes argument;
+
+    /* From a stage. */
+    ftmr_stage *stage;
+    uint32_t id;
+    uint32_t holds;        /* By the user and by unions. */
+    uint32_t unheld_at;    /* How many stages there were when the last hold went. */
+    uint32_t needed_until; /* The last stage that reads it, for a recovery that has rebuilt it. */
+    uint32_t whole_epoch;  /* While this is the job's epoch, all of it is where the plan says. */
+    uint32_t copied_epoch;
+    uint32_t leaners; /* Datasets that have no copy, and would be made again from this one. */
+    bool leans;
+    ftmr_bits wanted;
+    ftmr_ranges ranges;
+    ftmr_partition *partitions; /* NULL if this rank holds none. */
+    ftmr_pieces to_save;
+    ftmr_bits whole_to_save;
+    FTMR_LIST(uint32_t) own_files;
+};
+
+/* What a task found out besides its records. A stage's result is its tasks' results in order. */
+typedef struct {
+    FTMR_LIST(uint64_t) tallies;
+    FTMR_LIST(double) totals;
+    ftmr_bytes bytes;
+} ftmr_result;
+
+typedef struct {
+    const char *name;
+    void (*run)(ftmr_task *task);
+    void (*conclude)(ftmr_stage *stage); /* May boil down the result's bytes. */
+    ftmr_dataset *inputs[FTMR_SIDES];
+    const ftmr_shape *outputs[FTMR_SIDES];
+    ftmr_str parameters;
+    bool groups;              /* The callback sees a key's values together. */
+    bool never_replays;       /* It runs on a restart too, since its effect is not in its result. */
+    const ftmr_shape *sample; /* If set, the stage only samples the keys that go to this side. */
+    unsigned sampled_side;
+    const char *output_path, *staging_path; /* For a writer. */
+    const void *context;                    /* For `run` and `conclude`, during the call only. */
+} ftmr_call;
+
+/* Tasks are numbered: first those that run the callback, then one for each partition of each
+ * output, which settles it. A writer under a quorum has one for each part, which reads it back. */
+struct ftmr_stage {
+    ftmr_job *job;
+    ftmr_call call;
+    ftmr_bytes parameters;
+    uint32_t id, repeat; /* How many earlier stages have its name. */
+    uint32_t tasks, all_tasks;
+    uint64_t signature, split_bytes;
+    ftmr_dataset *outputs[FTMR_SIDES];
+    double started, seconds;
+    bool attempted, finished;
+
+    ftmr_bits
+        known; /* Tasks whose digest, and until the stage is finished whose result, is here. */
+    ftmr_digest *digests;
+    ftmr_bytes *results;
+    size_t result_bytes;
+    ftmr_result result;
+    ftmr_bits todo;
+};
+
+/* ---- Rounds */
+
+enum { FTMR_MOST_STRIKES = 3 }; /* Times outvoted before a rank gets no more work. */
+
+enum {
+    FTMR_SAYS_CUT_SHORT = 1, /* It stopped working early; nobody should wait for its tasks. */
+    FTMR_SAYS_SAVE_DUE = 2,
+    FTMR_SAYS_SAVING = 4,
+    FTMR_SAYS_SAVE_FAILED = 8,
+    FTMR_SAYS_LOST = 16
+};
+
+/* What the ranks said at the end of a round, merged. */
+typedef struct {
+    ftmr_bits bits, distrusted;
+    uint64_t flags;
+    uint32_t least_durable, most_durable;
+    int code, code_rank;
+    char message[FTMR_MESSAGE_BYTES];
+} ftmr_sayings;
+
+typedef struct {
+    char host[64];
+    uint64_t host_id;
+    bool ended;          /* Whatever else it has sent belongs to the next round. */
+    ftmr_pieces pending; /* Pieces that wait for the frame that explains them. */
+    bool pending_damaged;
+    uint32_t running; /* The task that it last claimed, plus one. */
+    double running_since, seconds_left, longest;
+    double round_seconds,
+        held_seconds; /* Spent on its own partitions: now, and since the last plan. */
+    ftmr_model model;
+    unsigned strikes;
+} ftmr_peer;
+
+typedef struct {
+    int rank;
+    uint32_t stage, task;
+    ftmr_digest digest;
+    ftmr_pieces pieces;
+    uint32_t holders; /* Bit i is set if each partition's i-th holder was sent its blocks. */
+    bool intact;
+} ftmr_ballot;
+
+/* One task in one round. */
+typedef struct {
+    int runner, claimant; /* By the plan; and of those that have claimed it, the one to go on. */
+    uint8_t expected, reported, own_place; /* The last is this rank's among the runners. */
+    bool claimed, adopted, resolved;
+    FTMR_LIST(ftmr_ballot) ballots;
+} ftmr_assignment;
+
+typedef struct {
+    ftmr_stage *stage; /* NULL in a round that runs no tasks. */
+    FTMR_LIST(ftmr_assignment) assignments;
+    FTMR_LIST(uint32_t) queue; /* This rank's tasks. */
+    uint32_t unresolved[2];    /* Of the callback's tasks, and of the others. */
+    uint32_t assigned;
+    size_t unfolded_bytes;
+    double started, folded;
+    bool following_up; /* This rank has begun on the others. */
+} ftmr_schedule;
+
+/* ---- The task that is running */
+
+struct ftmr_task {
+    uint32_t countdown, stride; /* Records until the next look around; and between looks. */
+    ftmr_job *job;
+    ftmr_stage *stage;
+    uint32_t index;
+    uint32_t thinning;            /* When sampling, the callback sees one record in this many. */
+    uint64_t records, resumed_at; /* Counted at each look; those that a checkpoint stands for. */
+    uint64_t random_state;
+    double started, looked, saved;
+    bool abandoned, raised, save_due, has_progress_file;
+    bool torn; /* A callback has been told to give up, so its record may be half done. */
+    ftmr_result result;
+    ftmr_bytes
+        shares; /* Of the records that files promise; not saved, since resuming counts again. */
+    ftmr_encoder encoders[2]; /* For a key and a value. */
+};
+
+/* ---- Checkpoints, and accounts of where the time went */
+
+typedef struct {
+    bool enabled, due, saved_in_stage;
+    bool may_hold_work;     /* After a restart or a death, the files may have what ranks lack. */
+    bool replaying_lineage; /* The live datasets are not all there, so a checkpoint is partial. */
+    ftmr_path job_directory;
+    int lock, error;
+    ftmr_copier copier;
+    unsigned in_flight, warnings;
+    ftmr_bits offered;
+    uint32_t files, durable_stage, swept_stage;
+    double last_seconds, interval_seconds, cost_seconds;
+    uint64_t records, program;
+    ftmr_bytes journal, saved; /* This launch's finished stages; all that a restart has read. */
+    ftmr_str to_replay;
+    ftmr_names spent_files;
+} ftmr_checkpoints;
+
+#define FTMR_PHASE_NAMES                                                   \
+    {                                                                      \
+        "map", "group", "reduce", "write", "wait", "recover", "checkpoint" \
+    }
+typedef enum {
+    FTMR_IN_MAP,
+    FTMR_IN_GROUP,
+    FTMR_IN_REDUCE,
+    FTMR_IN_WRITE,
+    FTMR_IN_WAIT,
+    FTMR_IN_RECOVER,
+    FTMR_IN_CHECKPOINT,
+    FTMR_PHASES
+} ftmr_phase;
+
+typedef struct {
+    uint64_t reported; /* Not 0; so one that is 0 is a dead rank's. */
+    double seconds[FTMR_PHASES];
+    uint64_t tasks, stolen_tasks, redone_tasks, resumed_records;
+    uint64_t sent_bytes, spilled_bytes, checkpoint_bytes, checkpoints;
+} ftmr_account;
+
+typedef struct {
+    uint32_t phase, stage, task, rank;
+    double start, seconds;
+} ftmr_span;
+
+typedef struct {
+    ftmr_bits dead, orphans; /* Ranks, and the partitions that they owned. */
+    double noticed;
+    uint32_t from_memory, from_disk, redone;
+} ftmr_recovery;
+
+typedef struct {
+    const char *name;
+    void *state;
+    void (*tear_down)(void *state);
+} ftmr_cache;
+
+struct ftmr_job {
+    const char *backend; /* First, so that code built for another backend can tell. */
+    ftmr_status status;
+    int halted; /* The status that all ranks have agreed to end with. */
+    ftmr_settings settings;
+    uint64_t identity, launch, signature;
+    ftmr_bytes command;
+    double opened, polled, shown, pulsed;
+    bool on_terminal, line_shown, keeps_errors, loses_data;
+
+    ftmr_store store;
+    ftmr_wire wire;
+    ftmr_peer *peers;
+    ftmr_bits live, excused; /* The dead that the caller has been told of. */
+    ftmr_plan plan;
+    uint32_t epoch;  /* Rises whenever the plan changes. */
+    uint32_t active; /* How many of a partition's holders work on it; the others keep copies. */
+    FTMR_LIST(uint32_t) held;
+    double balance_seconds;
+    ftmr_sayings says, hears, agreed;
+
+    FTMR_LIST(ftmr_stage *) stages;
+    ftmr_datasets datasets, resident;
+    ftmr_dataset nothing; /* These two are what calls give once the job has halted. */
+    ftmr_stage no_stage;
+    ftmr_names outputs_to_come;
+    ftmr_schedule schedule;
+    FTMR_LIST(ftmr_ballot) unjudged;
+    uint32_t writer_turn;
+    FTMR_LIST(uint64_t) fatal_tasks; /* For each death, the task that it may have been in. */
+
+    ftmr_task task;
+    ftmr_emitter emitters[FTMR_SIDES];
+    ftmr_settler settler;
+    ftmr_in in;
+    ftmr_part part;
+    FTMR_LIST(ftmr_cache) caches;
+
+    ftmr_checkpoints checkpoints;
+    ftmr_recovery recovery, recovered;
+    uint64_t visits[FTMR_POINTS];
+    ftmr_account account, *accounts;
+    FTMR_LIST(ftmr_span) spans;
+};
+
+/* ---- Small questions about a job */
+
+/* The rank that does what one must do for all. It is no master: when it dies, the next one is. */
+FTMR_FN int ftmr_leader(const ftmr_job *job)
+{
+    FTMR_EACH_BIT (rank, &job->live)
+        if (job->plan.members[rank].speed > 0)
+            return (int)rank;
+    return (int)ftmr_bits_next(&job->live, 0);
+}
+
+FTMR_FN bool ftmr_leads(const ftmr_job *job) { return ftmr_leader(job) == job->wire.rank; }
+FTMR_FN bool ftmr_votes(const ftmr_job *job) { return job->settings.quorum > 1; }
+
+/* Whether this rank knows that the job is to end, though that may not be agreed yet. */
+FTMR_FN bool ftmr_is_ending(const ftmr_job *job) { return job->status.code || job->hears.code; }
+
+FTMR_FN bool ftmr_knows_of_death(const ftmr_job *job)
+{
+    return FTMR_SURVIVES_DEATHS && ftmr_bits_count(&job->live) + ftmr_bits_count(&job->wire.dead) !=
+                                       (uint32_t)job->wire.ranks;
+}
+
+FTMR_FN uint32_t ftmr_own_index(const ftmr_job *job, uint32_t partition)
+{
+    return ftmr_holder_index(&job->plan, partition, job->wire.rank);
+}
+
+/* Over the members of all of a stage's inputs. */
+#define FTMR_EACH_INPUT(member, stage)                                                      \
+    for (unsigned ftmr_side = 0; ftmr_side < FTMR_SIDES && (stage)->call.inputs[ftmr_side]; \
+         ftmr_side++)                                                                       \
+        FTMR_EACH (member, (stage)->call.inputs[ftmr_side]->members)
+
+/* Whether its tasks are partitions of its inputs, and so run where those are. */
+FTMR_FN bool ftmr_reads_partitions(const ftmr_stage *stage)
+{
+    return stage->call.inputs[0]->origin <= FTMR_FROM_UNION;
+}
+
+FTMR_FN uint32_t ftmr_settling_task(const ftmr_dataset *dataset, uint32_t partition)
+{
+    return dataset->stage->tasks + dataset->id % FTMR_SIDES * dataset->job->plan.partitions +
+           partition;
+}
+
+/* NULL for an id that names none, as in a frame from a rank that has gone another way. */
+FTMR_FN ftmr_dataset *ftmr_dataset_by_id(const ftmr_job *job, uint32_t id)
+{
+    return id / FTMR_SIDES < job->stages.count
+               ? job->stages.at[id / FTMR_SIDES]->outputs[id % FTMR_SIDES]
+               : NULL;
+}
+
+#endif

@@ -3,6 +3,7 @@
 #define FTMR_BASE_BITS_H
 
 #include "memory.h"
+#include "str.h"
 
 #define FTMR_NO_BIT UINT32_MAX
 
@@ -33,12 +34,16 @@ FTMR_FN void ftmr_bits_add_below(ftmr_status *status, ftmr_bits *bits, uint32_t 
         ftmr_bits_add(status, bits, member);
 }
 
-FTMR_FN void ftmr_bits_merge(ftmr_status *status, ftmr_bits *bits, const char *other, size_t size)
+FTMR_OUTLINE void ftmr_bits_merge(ftmr_status *status, ftmr_bits *bits, ftmr_str other)
 {
-    if (size > bits->count)
-        ftmr_bytes_extend(status, bits, size - bits->count);
-    for (size_t i = 0; i < size; i++)
-        bits->at[i] = (char)(bits->at[i] | other[i]);
+    size_t at = 0;
+    if (other.size > bits->count)
+        ftmr_bytes_extend(status, bits, other.size - bits->count);
+    for (; at + 8 <= other.size; at += 8)
+        ftmr_store_u64(bits->at + at,
+                       ftmr_load_u64(bits->at + at) | ftmr_load_u64(other.data + at));
+    for (; at < other.size; at++)
+        bits->at[at] = (char)(bits->at[at] | other.data[at]);
 }
 
 /* The least member from `from` on, or FTMR_NO_BIT. */

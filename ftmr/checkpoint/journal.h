@@ -77,8 +77,7 @@ FTMR_FN void ftmr_replay_stage(ftmr_stage *stage)
     job->checkpoints.to_replay = rest;
     bool finished = ftmr_unpack_number(&body) != 0;
     ftmr_bits known = FTMR_ZERO;
-    ftmr_str bits = ftmr_unpack_bytes(&body);
-    ftmr_bits_merge(&job->status, &known, bits.data, bits.size);
+    ftmr_bits_merge(&job->status, &known, ftmr_unpack_bytes(&body));
     for (uint32_t task = 0; task < stage->all_tasks; task++) {
         ftmr_digest digest;
         if (!ftmr_bits_has(&known, task) || body.size < sizeof digest)

@@ -155,12 +155,16 @@ FTMR_FN bool ftmr_commit_together(const ftmr_job *job, int a, int b)
            (job->settings.scope == FTMR_SCOPE_DOMAIN && members[a].domain == members[b].domain);
 }
 
-FTMR_FN int ftmr_scribe(const ftmr_job *job)
+/* Whenever the plan has changed. */
+FTMR_FN void ftmr_choose_scribe(ftmr_job *job)
 {
+    ftmr_checkpoints *checkpoints = &job->checkpoints;
+    checkpoints->group_ranks = checkpoints->group_partitions = 0;
     FTMR_EACH_BIT (rank, &job->live)
-        if (ftmr_commit_together(job, (int)rank, job->wire.rank))
-            return (int)rank;
-    return job->wire.rank;
+        if (ftmr_commit_together(job, (int)rank, job->wire.rank)) {
+            checkpoints->scribe = checkpoints->group_ranks++ ? checkpoints->scribe : (int)rank;
+            checkpoints->group_partitions += job->plan.members[rank].load;
+        }
 }
 
 FTMR_FN ftmr_path ftmr_data_file_name(const ftmr_job *job, uint32_t dataset, uint32_t number)
@@ -170,7 +174,7 @@ FTMR_FN ftmr_path ftmr_data_file_name(const ftmr_job *job, uint32_t dataset, uin
 }
 
 /* A file that holds each of this scribe's partitions whole replaces its earlier ones. */
-FTMR_FN void ftmr_add_data_file(ftmr_dataset *dataset, ftmr_batch *batch, uint32_t partitions)
+FTMR_FN void ftmr_add_data_file(ftmr_dataset *dataset, ftmr_batch *batch)
 {
     ftmr_job *job = dataset->job;
     uint32_t number = job->checkpoints.files++;
@@ -178,7 +182,7 @@ FTMR_FN void ftmr_add_data_file(ftmr_dataset *dataset, ftmr_batch *batch, uint32
     ftmr_errand *errand = ftmr_add_errand(job, batch, FTMR_WRITE_FILE, name.text);
     FTMR_EACH (piece, dataset->to_save)
         ftmr_add_to_file(job, errand, *piece);
-    if (ftmr_bits_count(&dataset->whole_to_save) == partitions) {
+    if (ftmr_bits_count(&dataset->whole_to_save) == job->checkpoints.group_partitions) {
         FTMR_EACH (earlier, dataset->own_files) {
             name = ftmr_data_file_name(job, dataset->id, *earlier);
             ftmr_add_errand(job, batch, FTMR_REMOVE_FILE, name.text);
@@ -195,23 +199,15 @@ FTMR_FN void ftmr_add_data_file(ftmr_dataset *dataset, ftmr_batch *batch, uint32
 FTMR_FN void ftmr_commit_offers(ftmr_job *job, bool anyway)
 {
     ftmr_checkpoints *checkpoints = &job->checkpoints;
-    uint32_t partitions = 0;
-    bool all = true;
-    if (!ftmr_bits_any(&checkpoints->offered) || job->status.code == FTMR_FAILED)
+    bool all = checkpoints->offers == checkpoints->group_ranks;
+    if (!checkpoints->offers || !(all || anyway) || job->status.code == FTMR_FAILED)
         return;
-    FTMR_EACH_BIT (rank, &job->live)
-        if (ftmr_commit_together(job, (int)rank, job->wire.rank)) {
-            all &= ftmr_bits_has(&checkpoints->offered, rank);
-            partitions += job->plan.members[rank].load;
-        }
-    if (!all && !anyway)
-        return;
-    checkpoints->offered.count = 0;
+    checkpoints->offered.count = checkpoints->offers = 0;
     ftmr_batch *batch = FTMR_NEW(&job->status, ftmr_batch, 1);
     batch->durable_stage = all && !checkpoints->replaying_lineage ? (uint32_t)job->stages.count : 0;
     FTMR_EACH (dataset, job->resident)
         if ((*dataset)->to_save.count)
-            ftmr_add_data_file(*dataset, batch, partitions);
+            ftmr_add_data_file(*dataset, batch);
     if (job->wire.rank == (int)ftmr_bits_next(&job->live, 0))
         ftmr_add_to_file(job, ftmr_add_errand(job, batch, FTMR_WRITE_FILE, "journal"),
                          ftmr_journal_piece(job));
@@ -238,6 +234,7 @@ FTMR_FN void ftmr_receive_offer(ftmr_job *job, ftmr_peer *from, ftmr_piece *summ
 
 FTMR_FN void ftmr_receive_all_offered(ftmr_job *job, int rank)
 {
+    job->checkpoints.offers += !ftmr_bits_has(&job->checkpoints.offered, (uint32_t)rank);
     ftmr_bits_add(&job->status, &job->checkpoints.offered, (uint32_t)rank);
     ftmr_commit_offers(job, false);
 }
@@ -245,7 +242,7 @@ FTMR_FN void ftmr_receive_all_offered(ftmr_job *job, int rank)
 /* Offers what is new in this rank's partitions of the live datasets. */
 FTMR_FN void ftmr_offer_checkpoint(ftmr_job *job, bool with_unfinished)
 {
-    int scribe = ftmr_scribe(job);
+    int scribe = job->checkpoints.scribe;
     FTMR_EACH (each, job->resident) {
         ftmr_dataset *dataset = *each;
         if (!dataset->holds || !(dataset->stage->finished || with_unfinished))
@@ -260,8 +257,7 @@ FTMR_FN void ftmr_offer_checkpoint(ftmr_job *job, bool with_unfinished)
             ftmr_send_partition(dataset, *index, whole ? NULL : &partition->saved_tasks, scribe,
                                 FTMR_FRAME_TO_SAVE);
             partition->saved_folded = partition->folded;
-            ftmr_bits_merge(&job->status, &partition->saved_tasks, partition->tasks.at,
-                            partition->tasks.count);
+            ftmr_bits_merge(&job->status, &partition->saved_tasks, ftmr_view(&partition->tasks));
         }
     }
     ftmr_send(job, scribe, ftmr_frame_of(FTMR_FRAME_ALL_TO_SAVE, 0, 0, 0), ftmr_cstr(""));
@@ -300,9 +296,8 @@ FTMR_FN void ftmr_say_checkpoints(ftmr_job *job)
         job->says.flags |= FTMR_SAYS_SAVE_DUE;
     if (checkpoints->in_flight)
         job->says.flags |= FTMR_SAYS_SAVING;
-    bool is_scribe = ftmr_scribe(job) == job->wire.rank;
-    job->says.least_durable = is_scribe ? checkpoints->durable_stage : UINT32_MAX;
-    job->says.most_durable = is_scribe ? checkpoints->durable_stage : 0;
+    if (checkpoints->scribe == job->wire.rank)
+        ftmr_spread_add(&job->says.durable, checkpoints->durable_stage);
 }
 
 /* Between stages all ranks save together, or their checkpoints would never add up to one. */
@@ -313,9 +308,8 @@ FTMR_FN void ftmr_heed_checkpoints(ftmr_job *job)
     checkpoints->due = (agreed->flags & FTMR_SAYS_SAVE_DUE) && !(agreed->flags & FTMR_SAYS_SAVING);
     if (agreed->flags & FTMR_SAYS_SAVE_FAILED)
         ftmr_forget_saves(job);
-    if (agreed->least_durable == agreed->most_durable &&
-        agreed->least_durable > checkpoints->swept_stage) {
-        checkpoints->swept_stage = agreed->least_durable;
+    if (ftmr_are_alike(agreed->durable) && agreed->durable.most > checkpoints->swept_stage) {
+        checkpoints->swept_stage = (uint32_t)agreed->durable.most;
         if (ftmr_leads(job))
             ftmr_remove_old_files(job, checkpoints->swept_stage);
     }

@@ -166,7 +166,7 @@ FTMR_FN void ftmr_partition_merge(ftmr_store *store, ftmr_partition *partition, 
             ftmr_release(store, *piece);
     }
     pieces->count = 0;
-    ftmr_bits_merge(store->status, &partition->tasks, tasks.data, tasks.size);
+    ftmr_bits_merge(store->status, &partition->tasks, tasks);
 }
 
 #endif

@@ -17,13 +17,14 @@ typedef enum {
     FTMR_FRAME_JOURNAL = 4,
     FTMR_FRAME_PROGRESS = 5,
     FTMR_FRAME_SEAL = 6, /* Ends a file. */
-    FTMR_FRAME_HELLO,
     FTMR_FRAME_CLAIM,
     FTMR_FRAME_REPORT,
     FTMR_FRAME_TO_SAVE, /* As FTMR_FRAME_PARTITION, for the rank that writes the checkpoint. */
     FTMR_FRAME_ALL_TO_SAVE,
     FTMR_FRAME_ACCOUNT,
-    FTMR_FRAME_END
+    FTMR_FRAME_SAYINGS,
+    FTMR_FRAME_FENCE, /* Nothing but sayings will follow in this round. */
+    FTMR_FRAME_LAST   /* Nothing at all will. */
 } ftmr_frame_kind;
 
 typedef struct {

@@ -47,6 +47,9 @@ FTMR_FN void ftmr_free_job(ftmr_job *job)
     ftmr_settler_free(&job->settler);
     ftmr_buffer_free(&job->in.buffer);
     ftmr_buffer_free(&job->part.buffer);
+    ftmr_sayings_free(&job->says);
+    ftmr_sayings_free(&job->hears);
+    ftmr_sayings_free(&job->agreed);
     ftmr_plan_free(&job->plan);
     ftmr_names_free(&job->outputs_to_come);
     ftmr_names_free(&checkpoints->spent_files);
@@ -59,14 +62,9 @@ FTMR_FN void ftmr_free_job(ftmr_job *job)
                      job->task.shares.at,
                      job->peers,
                      job->live.at,
+                     job->living.at,
                      job->excused.at,
                      job->held.at,
-                     job->says.bits.at,
-                     job->says.distrusted.at,
-                     job->hears.bits.at,
-                     job->hears.distrusted.at,
-                     job->agreed.bits.at,
-                     job->agreed.distrusted.at,
                      job->stages.at,
                      job->datasets.at,
                      job->resident.at,

@@ -74,7 +74,7 @@ FTMR_FN void ftmr_share_out_memory(ftmr_job *job)
 {
     size_t sharers = 0, budget = job->settings.memory_bytes;
     for (int rank = 0; !budget && rank < job->wire.ranks; rank++)
-        sharers += job->peers[rank].host_id == job->peers[job->wire.rank].host_id;
+        sharers += !strcmp(job->peers[rank].host, job->peers[job->wire.rank].host);
     budget = budget ? budget
                     : ftmr_max(ftmr_default_memory(&job->status, ftmr_max(sharers, 1)),
                                FTMR_LEAST_MEMORY_BYTES);
@@ -139,8 +139,8 @@ FTMR_FN ftmr_job *ftmr_new_job(MPI_Comm comm)
     for (int rank = 0; rank < job->wire.ranks; rank++)
         job->plan.members[rank].speed = 1;
     ftmr_bits_add_below(status, &job->live, (uint32_t)job->wire.ranks);
+    ftmr_list_living(job);
     job->balance_seconds = FTMR_FIRST_BALANCE_SECONDS;
-    job->hears.least_durable = UINT32_MAX;
     job->settler.store = &job->store;
     job->settler.table = &job->emitters[0].table; /* Tasks and settling take turns. */
     job->settler.table->status = job->task.encoders[0].status = job->task.encoders[1].status =
@@ -168,6 +168,7 @@ FTMR_FN ftmr_job *ftmr_open(MPI_Comm comm, const ftmr_options *options)
     do
         ftmr_say_hello(job, ftmr_setting("FTMR_DOMAIN", opening.options->domain));
     while (!ftmr_end_round(job));
+    ftmr_hear_hellos(job);
     if (!job->halted && ftmr_ask_leader(job, ftmr_prepare, &opening)) {
         ftmr_adopt_preparations(job, ftmr_view(&job->agreed.bits));
         ftmr_set_up(job);

@@ -26,6 +26,18 @@ FTMR_FN double ftmr_book(ftmr_job *job, ftmr_phase phase, double started, uint32
     return seconds;
 }
 
+FTMR_FN void ftmr_receive_account(ftmr_job *job, int rank, ftmr_str packed)
+{
+    if (!job->accounts)
+        job->accounts = FTMR_NEW(&job->status, ftmr_account, job->wire.ranks);
+    bool repeated = job->accounts[rank].reported;
+    ftmr_unpack_into(&packed, &job->accounts[rank], sizeof(ftmr_account));
+    for (ftmr_span span; !repeated && packed.size >= sizeof span;) {
+        memcpy(&span, ftmr_take(&packed, sizeof span).data, sizeof span);
+        FTMR_PUSH(&job->status, job->spans, span);
+    }
+}
+
 FTMR_FN void ftmr_clear_progress(ftmr_job *job)
 {
     if (job->line_shown)

@@ -9,17 +9,20 @@
 FTMR_FN bool ftmr_send(ftmr_job *job, int rank, ftmr_frame frame, ftmr_str payload)
 {
     ftmr_piece *piece = ftmr_piece_of(&job->store, frame, payload);
-    FTMR_EACH_BIT (peer, &job->live)
-        if (piece && (rank == FTMR_NOBODY || rank == (int)peer))
-            ftmr_wire_send(&job->wire, (int)peer, piece);
-    bool sent = piece != NULL;
+    if (!piece)
+        return false;
+    ftmr_wire_send(&job->wire, rank, piece);
     ftmr_release(&job->store, piece);
-    return sent;
+    return true;
 }
 
-FTMR_FN bool ftmr_broadcast(ftmr_job *job, ftmr_frame frame, ftmr_str payload)
+/* To every living rank, this one included. */
+FTMR_FN void ftmr_broadcast(ftmr_job *job, ftmr_frame frame, ftmr_str payload)
 {
-    return ftmr_send(job, FTMR_NOBODY, frame, payload);
+    ftmr_piece *piece = ftmr_piece_of(&job->store, frame, payload);
+    for (int rank = 0; piece && rank < job->wire.ranks; rank++)
+        ftmr_wire_send(&job->wire, rank, piece);
+    ftmr_release(&job->store, piece);
 }
 
 FTMR_FN ftmr_partition *ftmr_partition_of(ftmr_dataset *dataset, uint32_t partition)

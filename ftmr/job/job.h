@@ -9,6 +9,7 @@
 #include "../io/part.h"
 #include "../net/wire.h"
 #include "plan.h"
+#include "sayings.h"
 #include "settings.h"
 
 typedef struct ftmr_job ftmr_job;
@@ -110,27 +111,11 @@ struct ftmr_stage {
 
 enum { FTMR_MOST_STRIKES = 3 }; /* Times outvoted before a rank gets no more work. */
 
-enum {
-    FTMR_SAYS_CUT_SHORT = 1, /* It stopped working early; nobody should wait for its tasks. */
-    FTMR_SAYS_SAVE_DUE = 2,
-    FTMR_SAYS_SAVING = 4,
-    FTMR_SAYS_SAVE_FAILED = 8,
-    FTMR_SAYS_LOST = 16
-};
-
-/* What the ranks said at the end of a round, merged. */
-typedef struct {
-    ftmr_bits bits, distrusted;
-    uint64_t flags;
-    uint32_t least_durable, most_durable;
-    int code, code_rank;
-    char message[FTMR_MESSAGE_BYTES];
-} ftmr_sayings;
+enum { FTMR_HOST_BYTES = 64 };
 
 typedef struct {
-    char host[64];
-    uint64_t host_id;
-    bool ended;          /* Whatever else it has sent belongs to the next round. */
+    char host[FTMR_HOST_BYTES];
+    bool fence_sent, fence_heard, last_heard; /* In this round. */
     ftmr_pieces pending; /* Pieces that wait for the frame that explains them. */
     bool pending_damaged;
     uint32_t running; /* The task that it last claimed, plus one. */
@@ -198,7 +183,10 @@ typedef struct {
     int lock, error;
     ftmr_copier copier;
     unsigned in_flight, warnings;
+    int scribe;                             /* Of the ranks that commit together with this one, */
+    uint32_t group_ranks, group_partitions; /* which are this many, and own this many. */
     ftmr_bits offered;
+    uint32_t offers;
     uint32_t files, durable_stage, swept_stage;
     double last_seconds, interval_seconds, cost_seconds;
     uint64_t records, program;
@@ -260,12 +248,17 @@ struct ftmr_job {
     ftmr_wire wire;
     ftmr_peer *peers;
     ftmr_bits live, excused; /* The dead that the caller has been told of. */
+    ftmr_ranks living;       /* The same as `live`, in order; this rank is at `place`. */
+    uint32_t place;
     ftmr_plan plan;
     uint32_t epoch;  /* Rises whenever the plan changes. */
     uint32_t active; /* How many of a partition's holders work on it; the others keep copies. */
     FTMR_LIST(uint32_t) held;
     double balance_seconds;
     ftmr_sayings says, hears, agreed;
+    bool closing; /* This rank has sent all that it will in this round, but for its sayings. */
+    uint32_t open_fences; /* Sent, and not yet met by the peer's. */
+    uint32_t steps_heard; /* A bit for each step of spreading the sayings. */
 
     FTMR_LIST(ftmr_stage *) stages;
     ftmr_datasets datasets, resident;
@@ -307,12 +300,6 @@ FTMR_FN bool ftmr_votes(const ftmr_job *job) { return job->settings.quorum > 1; 
 
 /* Whether this rank knows that the job is to end, though that may not be agreed yet. */
 FTMR_FN bool ftmr_is_ending(const ftmr_job *job) { return job->status.code || job->hears.code; }
-
-FTMR_FN bool ftmr_knows_of_death(const ftmr_job *job)
-{
-    return FTMR_SURVIVES_DEATHS && ftmr_bits_count(&job->live) + ftmr_bits_count(&job->wire.dead) !=
-                                       (uint32_t)job->wire.ranks;
-}
 
 FTMR_FN uint32_t ftmr_own_index(const ftmr_job *job, uint32_t partition)
 {

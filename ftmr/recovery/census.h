@@ -83,7 +83,7 @@ FTMR_FN bool ftmr_agree_on_missing(ftmr_stage *stage)
     if (!ftmr_end_round(job) || job->halted)
         return false;
     stage->todo.count = 0;
-    ftmr_bits_merge(&job->status, &stage->todo, job->agreed.bits.at, job->agreed.bits.count);
+    ftmr_bits_merge(&job->status, &stage->todo, ftmr_view(&job->agreed.bits));
     for (uint32_t part = 0; stage->call.output_path && stage->tasks + part < stage->all_tasks;
          part++)
         if (ftmr_bits_has(&stage->todo, part)) { /* What is written again is checked again. */

@@ -33,7 +33,7 @@ FTMR_FN void ftmr_offer_from_file(ftmr_dataset *dataset, const char *path)
     double quiet_since = ftmr_seconds();
     if (!ftmr_frames_open(&file, &job->store, path))
         return;
-    while (ftmr_frames_next(&file) && !job->status.code) {
+    while (ftmr_frames_next(&file) && !job->status.code && !ftmr_knows_of_death(&job->wire)) {
         uint32_t index = file.frame.partition;
         bool wanted = file.frame.dataset == dataset->id && ftmr_is_lacking(dataset, index) &&
                       file.frame.kind <= FTMR_FRAME_PARTITION;
@@ -50,7 +50,8 @@ FTMR_FN void ftmr_offer_from_file(ftmr_dataset *dataset, const char *path)
                 ftmr_wire_send(&job->wire, holders[i], *each);
         ftmr_release_all(&job->store, &pieces);
         for (bool moved;
-             moved = ftmr_exchange(job), job->wire.unsent_bytes > 4 * FTMR_WINDOW_BYTES;)
+             moved = ftmr_exchange(job),
+             job->wire.unsent_bytes > 4 * FTMR_WINDOW_BYTES && !ftmr_knows_of_death(&job->wire);)
             ftmr_idle(job, moved, &quiet_since);
     }
     if (file.damaged)

@@ -3,32 +3,40 @@
 #ifndef FTMR_ROUND_MEMBERS_H
 #define FTMR_ROUND_MEMBERS_H
 
+#include "../checkpoint/save.h"
 #include "../job/account.h"
 #include "../job/blame.h"
-#include "../job/holdings.h"
 #include "../job/process.h"
 
 #define FTMR_FIRST_BALANCE_SECONDS 0.25
+
+/* Each rank fills in its own place in one array of these, and leaves the others zero. */
+typedef struct {
+    char host[FTMR_HOST_BYTES];
+    uint64_t domain;
+} ftmr_hello;
 
 FTMR_FN void ftmr_say_hello(ftmr_job *job, const char *domain)
 {
     char host[MPI_MAX_PROCESSOR_NAME + 1] = "";
     int size;
-    ftmr_bytes packed = FTMR_ZERO;
+    ftmr_hello hello = FTMR_ZERO;
     MPI_Get_processor_name(host, &size);
-    ftmr_pack_text(&job->status, &packed, host);
-    ftmr_pack_text(&job->status, &packed, domain ? domain : host);
-    ftmr_broadcast(job, ftmr_frame_of(FTMR_FRAME_HELLO, 0, 0, 0), ftmr_view(&packed));
-    free(packed.at);
+    memcpy(hello.host, host, ftmr_min(strlen(host), sizeof hello.host - 1));
+    hello.domain = ftmr_fingerprint_text(0, domain ? domain : host);
+    ftmr_bytes_extend(&job->status, &job->says.bits, (size_t)job->wire.rank * sizeof hello);
+    ftmr_bytes_add(&job->status, &job->says.bits, &hello, sizeof hello);
 }
 
-FTMR_FN void ftmr_receive_hello(ftmr_job *job, int rank, ftmr_str packed)
+FTMR_FN void ftmr_hear_hellos(ftmr_job *job)
 {
-    ftmr_peer *peer = &job->peers[rank];
-    const char *host = ftmr_unpack_text(&packed);
-    memcpy(peer->host, host, ftmr_min(strlen(host), sizeof peer->host - 1));
-    peer->host_id = ftmr_fingerprint_text(0, host);
-    job->plan.members[rank].domain = ftmr_fingerprint_text(0, ftmr_unpack_text(&packed));
+    ftmr_str all = ftmr_view(&job->agreed.bits);
+    for (int rank = 0; all.size; rank++) {
+        ftmr_hello hello;
+        memcpy(&hello, ftmr_take(&all, sizeof hello).data, sizeof hello);
+        memcpy(job->peers[rank].host, hello.host, sizeof hello.host);
+        job->plan.members[rank].domain = hello.domain;
+    }
 }
 
 FTMR_FN void ftmr_beat_without_thread(ftmr_job *job, double now)
@@ -40,6 +48,15 @@ FTMR_FN void ftmr_beat_without_thread(ftmr_job *job, double now)
     ftmr_pulse_write(ftmr_process.pulse_path.text, &ftmr_process.pulse);
 }
 
+FTMR_FN void ftmr_list_living(ftmr_job *job)
+{
+    job->living.count = 0;
+    FTMR_EACH_BIT (rank, &job->live) {
+        job->place = (int)rank == job->wire.rank ? (uint32_t)job->living.count : job->place;
+        FTMR_PUSH(&job->status, job->living, (int)rank);
+    }
+}
+
 /* A new epoch: no dataset is known to be where it should be, until a census says so. */
 FTMR_FN void ftmr_replan(ftmr_job *job)
 {
@@ -47,6 +64,7 @@ FTMR_FN void ftmr_replan(ftmr_job *job)
     if (plan->members[ftmr_leader(job)].speed <= 0) /* Only the distrusted are left. */
         plan->members[ftmr_leader(job)].speed = 1;
     ftmr_plan_update(&job->status, plan);
+    ftmr_choose_scribe(job);
     job->epoch++;
     job->held.count = 0;
     for (uint32_t partition = 0; partition < plan->partitions; partition++)
@@ -71,13 +89,14 @@ FTMR_FN uint32_t ftmr_last_task_of(const ftmr_job *job, int rank)
     return FTMR_NO_BIT;
 }
 
-FTMR_FN void ftmr_mourn(ftmr_job *job, const ftmr_bits *was_live)
+FTMR_FN void ftmr_mourn(ftmr_job *job, const ftmr_bits *survivors)
 {
     if (!ftmr_bits_any(&job->recovery.dead) && job->recovery.noticed <= 0)
         job->recovery.noticed = ftmr_seconds();
-    FTMR_EACH_BIT (rank, was_live) {
-        if (ftmr_bits_has(&job->live, rank))
+    FTMR_EACH_BIT (rank, &job->live) {
+        if (ftmr_bits_has(survivors, rank))
             continue;
+        ftmr_bits_remove(&job->live, rank);
         ftmr_bits_add(&job->status, &job->recovery.dead, rank);
         job->plan.members[rank].speed = 0;
         uint32_t task = job->schedule.stage ? ftmr_last_task_of(job, (int)rank) : FTMR_NO_BIT;
@@ -88,7 +107,10 @@ FTMR_FN void ftmr_mourn(ftmr_job *job, const ftmr_bits *was_live)
         if (!ftmr_bits_has(&job->live, (uint32_t)*ftmr_holders(&job->plan, partition)))
             ftmr_bits_add(&job->status, &job->recovery.orphans, partition);
     job->checkpoints.may_hold_work = job->checkpoints.enabled;
+    ftmr_list_living(job);
     ftmr_replan(job);
+    if (job->settings.scope != FTMR_SCOPE_RANK) /* A scribe may have died with its offers. */
+        ftmr_forget_saves(job);
     if (ftmr_leads(job) && job->checkpoints.job_directory.text[0])
         ftmr_check_crash_notes(job);
 }

@@ -73,6 +73,8 @@ FTMR_FN void ftmr_count_ballot(ftmr_stage *stage, ftmr_ballot cast, const ftmr_r
         ballot->intact = false;
         ftmr_release_all(&job->store, &ballot->pieces);
     }
+    if (!ftmr_votes(job)) /* Nobody will be judged, and there is one for every task. */
+        FTMR_LIST_FREE(assignment->ballots);
 }
 
 FTMR_FN void ftmr_receive_report(ftmr_job *job, int rank, const ftmr_piece *piece)

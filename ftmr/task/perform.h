@@ -267,7 +267,7 @@ FTMR_FN void ftmr_perform(ftmr_stage *stage, uint32_t index)
         ftmr_frame frame = ftmr_frame_of(FTMR_FRAME_REPORT, 0, index, 0);
         frame.first = job->signature;
         ftmr_broadcast(job, frame, ftmr_view(&packed));
-        ftmr_read_inbox(job, job->wire.rank);
+        ftmr_read_inbox(job);
     }
     if (done && job->task.has_progress_file) {
         ftmr_path name = ftmr_progress_file_name(&job->task);

@@ -131,8 +131,11 @@ FTMR_FN bool ftmr_claim(const ftmr_stage *stage, uint32_t task)
 
 FTMR_FN bool ftmr_is_interrupted(const ftmr_job *job)
 {
-    return ftmr_is_ending(job) || ((job->hears.flags | job->says.flags) & FTMR_SAYS_CUT_SHORT) ||
-           ftmr_knows_of_death(job);
+    ftmr_spread signatures = job->hears.signature;
+    ftmr_spread_add(&signatures, job->signature);
+    return ftmr_is_ending(job) || !ftmr_are_alike(signatures) ||
+           ((job->hears.flags | job->says.flags) & FTMR_SAYS_CUT_SHORT) ||
+           ftmr_knows_of_death(&job->wire);
 }
 
 /* This rank's next task, or FTMR_NO_BIT if it must wait. `next` is its place in its queue. */

@@ -49,7 +49,7 @@ FTMR_FN bool ftmr_attend(ftmr_job *job, double now)
         checkpoints->saved_in_stage = job->task.save_due = true;
     }
     bool moved = ftmr_exchange(job);
-    if (job->recovery.noticed <= 0 && ftmr_knows_of_death(job))
+    if (job->recovery.noticed <= 0 && ftmr_knows_of_death(&job->wire))
         job->recovery.noticed = now;
     ftmr_show_progress(job, now);
     ftmr_beat_without_thread(job, now);

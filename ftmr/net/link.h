@@ -1,0 +1,147 @@
+/* The ordered stream of pieces between two ranks, as messages: small pieces share one, and large
+ * ones are cut into several. There is no MPI call here. */
+#ifndef FTMR_NET_LINK_H
+#define FTMR_NET_LINK_H
+
+#include "../../backends/backend.h"
+#include "../data/piece.h"
+
+#define FTMR_MESSAGE_MOST_BYTES FTMR_PAGE_BYTES
+#define FTMR_ENVELOPE_BYTES (16 * FTMR_KIB)
+
+/* A message, or in an inbox a whole piece. It has one hold on the piece. */
+typedef struct ftmr_transfer {
+    struct ftmr_transfer *next;
+    ftmr_piece *piece;
+    size_t offset, bytes;
+    int peer;
+    MPI_Request request;
+} ftmr_transfer;
+
+typedef struct {
+    ftmr_transfer *first, *last;
+} ftmr_queue;
+
+typedef struct {
+    ftmr_bytes envelope; /* Small frames, gathered to go as one message. */
+    ftmr_queue waiting, sending, receiving;
+    ftmr_piece *large;  /* Being put together, */
+    size_t large_bytes; /* with this much to come. */
+    bool used;          /* Something has been sent in this round. */
+    bool has_mail;      /* Something has yet to leave. */
+} ftmr_link;
+
+FTMR_FN void ftmr_enqueue(ftmr_queue *queue, ftmr_transfer *transfer)
+{
+    transfer->next = NULL;
+    *(queue->first ? &queue->last->next : &queue->first) = transfer;
+    queue->last = transfer;
+}
+
+FTMR_FN ftmr_transfer *ftmr_dequeue(ftmr_queue *queue)
+{
+    ftmr_transfer *transfer = queue->first;
+    if (transfer)
+        queue->first = transfer->next;
+    return transfer;
+}
+
+FTMR_FN ftmr_transfer *ftmr_queue_piece(ftmr_store *store, ftmr_queue *queue, ftmr_piece *piece)
+{
+    ftmr_transfer *transfer = FTMR_NEW(store->status, ftmr_transfer, 1);
+    transfer->piece = piece;
+    ftmr_enqueue(queue, transfer);
+    return transfer;
+}
+
+/* ---- From pieces to messages */
+
+FTMR_FN void ftmr_close_envelope(ftmr_store *store, ftmr_link *link)
+{
+    size_t bytes = link->envelope.count;
+    if (!bytes)
+        return;
+    ftmr_piece *piece =
+        ftmr_piece_new(store, bytes); /* It stays pinned: it is not worth spilling. */
+    memcpy(piece->block.data, link->envelope.at, bytes);
+    piece->frame.size = bytes - FTMR_FRAME_BYTES;
+    ftmr_queue_piece(store, &link->waiting, piece)->bytes = bytes;
+    FTMR_LIST_FREE(link->envelope);
+}
+
+/* The caller keeps its hold on `piece`. */
+FTMR_FN void ftmr_link_put(ftmr_store *store, ftmr_link *link, ftmr_piece *piece)
+{
+    size_t bytes = ftmr_piece_bytes(piece);
+    bool small = bytes <= FTMR_ENVELOPE_BYTES / 4 && piece->block.data;
+    if (small)
+        ftmr_pin(store, piece); /* Or closing the envelope might spill it. */
+    if (!small || link->envelope.count + bytes > FTMR_ENVELOPE_BYTES)
+        ftmr_close_envelope(store, link);
+    if (small) {
+        ftmr_bytes_add(store->status, &link->envelope, piece->block.data, bytes);
+        ftmr_unpin(store, piece);
+    }
+    for (size_t offset = 0; !small && offset < bytes; offset += FTMR_MESSAGE_MOST_BYTES) {
+        ftmr_transfer *message = ftmr_queue_piece(store, &link->waiting, ftmr_share(piece));
+        message->offset = offset;
+        message->bytes = ftmr_min(bytes - offset, FTMR_MESSAGE_MOST_BYTES);
+    }
+}
+
+/* ---- From messages to pieces */
+
+FTMR_FN void ftmr_start_large_piece(ftmr_store *store, ftmr_link *link, ftmr_frame frame)
+{
+    link->large_bytes = FTMR_FRAME_BYTES + frame.size;
+    if ((link->large = ftmr_piece_new(store, link->large_bytes)))
+        link->large->frame = frame;
+    else if (frame.kind == FTMR_FRAME_SAYINGS) /* The round could not end without it. */
+        ftmr_die(store->status->message);
+}
+
+/* Returns the large piece once `message` has completed it. If there was no memory for it, the job
+ * has failed, and its messages are only counted. */
+FTMR_FN ftmr_piece *ftmr_assemble(ftmr_store *store, ftmr_link *link, ftmr_str message)
+{
+    ftmr_piece *large = link->large;
+    if (large)
+        memcpy(large->block.data + ftmr_piece_bytes(large) - link->large_bytes, message.data,
+               message.size);
+    link->large_bytes -= message.size;
+    if (!large || link->large_bytes)
+        return NULL;
+    link->large = NULL;
+    return ftmr_piece_seal(store, large);
+}
+
+/* Takes over a message that has come, and puts the pieces that it completes in the inbox. */
+FTMR_FN void ftmr_link_take(ftmr_store *store, ftmr_link *link, ftmr_transfer *came,
+                            ftmr_queue *inbox)
+{
+    ftmr_str message = ftmr_str_of(came->piece->block.data, came->bytes);
+    while (message.size && !link->large_bytes) {
+        ftmr_frame frame;
+        memcpy(&frame, message.data, sizeof frame);
+        if (FTMR_FRAME_BYTES + frame.size == came->bytes) { /* The whole message needs no copy. */
+            came->piece->frame = frame;
+            ftmr_piece_seal(store, came->piece);
+            ftmr_enqueue(inbox, came);
+            return;
+        }
+        if (FTMR_FRAME_BYTES + frame.size > message.size) {
+            ftmr_start_large_piece(store, link, frame);
+        } else {
+            ftmr_take(&message, FTMR_FRAME_BYTES);
+            ftmr_piece *piece = ftmr_piece_of(store, frame, ftmr_take(&message, frame.size));
+            ftmr_queue_piece(store, inbox, piece)->peer = came->peer;
+        }
+    }
+    ftmr_piece *large = message.size ? ftmr_assemble(store, link, message) : NULL;
+    if (large)
+        ftmr_queue_piece(store, inbox, large)->peer = came->peer;
+    ftmr_release(store, came->piece);
+    free(came);
+}
+
+#endif

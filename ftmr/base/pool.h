@@ -1,7 +1,6 @@
 /* A buddy allocator over huge pages, for the blocks that hold records.
  *
- * It keeps what is freed, since fresh pages are dear, and can shrink a block where it lies, so a
- * page that was only partly filled needs no copy. */
+ * It keeps what is freed, since fresh pages are dear. */
 #ifndef FTMR_BASE_POOL_H
 #define FTMR_BASE_POOL_H
 
@@ -79,17 +78,6 @@ FTMR_FN void ftmr_pool_add_slab(ftmr_status *status, ftmr_pool *pool)
         ftmr_pool_add_hole(pool, slab, slab->pages + end - FTMR_PAGE_BYTES, FTMR_PAGE_ORDER);
 }
 
-/* Gives back the upper halves of a block while `bytes` still fit. */
-FTMR_FN void ftmr_pool_shrink(ftmr_pool *pool, ftmr_block *block, size_t bytes)
-{
-    while (block->slab && block->capacity / 2 >= ftmr_max(bytes, (size_t)1 << FTMR_LEAST_ORDER)) {
-        block->capacity /= 2;
-        pool->used_bytes -= block->capacity;
-        ftmr_pool_add_hole(pool, block->slab, block->data + block->capacity,
-                           ftmr_log2_up(block->capacity));
-    }
-}
-
 /* Can fail only for more than a page. */
 FTMR_FN bool ftmr_pool_take(ftmr_status *status, ftmr_pool *pool, ftmr_block *block, size_t bytes)
 {
@@ -102,7 +90,7 @@ FTMR_FN bool ftmr_pool_take(ftmr_status *status, ftmr_pool *pool, ftmr_block *bl
         pool->used_bytes += block->capacity;
         return true;
     }
-    unsigned order = (unsigned)ftmr_max(ftmr_log2_up(bytes), FTMR_LEAST_ORDER);
+    unsigned wanted = (unsigned)ftmr_max(ftmr_log2_up(bytes), FTMR_LEAST_ORDER), order = wanted;
     while (order < FTMR_PAGE_ORDER && !pool->holes[order])
         order++;
     if (!pool->holes[order])
@@ -111,9 +99,9 @@ FTMR_FN bool ftmr_pool_take(ftmr_status *status, ftmr_pool *pool, ftmr_block *bl
     ftmr_pool_remove_hole(hole);
     block->slab = hole->slab;
     block->data = (char *)hole;
-    block->capacity = (size_t)1 << order;
-    pool->used_bytes += block->capacity;
-    ftmr_pool_shrink(pool, block, bytes);
+    while (order-- > wanted)
+        ftmr_pool_add_hole(pool, block->slab, block->data + ((size_t)1 << order), order);
+    pool->used_bytes += block->capacity = (size_t)1 << wanted;
     return true;
 }
 
@@ -136,6 +124,19 @@ FTMR_FN void ftmr_pool_give(ftmr_pool *pool, ftmr_block *block)
         munmap(block->data, block->capacity);
     }
     block->data = NULL;
+}
+
+/* Moves the first `bytes` of a block to a smaller one, if they would fit. Cut down where it lies,
+ * it would leave holes that are too small for the next page. */
+FTMR_FN void ftmr_pool_fit(ftmr_status *status, ftmr_pool *pool, ftmr_block *block, size_t bytes)
+{
+    ftmr_block smaller;
+    if (!block->slab || block->capacity / 2 < ftmr_max(bytes, (size_t)1 << FTMR_LEAST_ORDER) ||
+        !ftmr_pool_take(status, pool, &smaller, bytes))
+        return;
+    memcpy(smaller.data, block->data, bytes);
+    ftmr_pool_give(pool, block);
+    *block = smaller;
 }
 
 /* Leaves mapped the slab of a block that MPI may still write to. */

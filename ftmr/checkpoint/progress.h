@@ -24,6 +24,8 @@ FTMR_FN void ftmr_pack_emitter(ftmr_status *status, ftmr_emitter *emitter, ftmr_
     emitter->shape->drain(emitter, false);
     bool in_use = emitter->combiner.limit != 0;
     ftmr_pack_bytes(status, packed, &emitter->combiner, sizeof emitter->combiner);
+    ftmr_pack_number(status, packed, emitter->waiting);
+    ftmr_pack_bytes(status, packed, emitter->small, sizeof emitter->small);
     ftmr_pack_number(status, packed, table->index.capacity ? 64 - table->index.shift : 0);
     ftmr_pack_number(status, packed, table->slot_bytes);
     ftmr_pack_number(status, packed, table->count);
@@ -43,6 +45,8 @@ FTMR_FN void ftmr_unpack_emitter(ftmr_status *status, ftmr_emitter *emitter, ftm
 {
     ftmr_table *table = &emitter->table;
     ftmr_unpack_into(packed, &emitter->combiner, sizeof emitter->combiner);
+    emitter->waiting = ftmr_unpack_number(packed);
+    ftmr_unpack_into(packed, emitter->small, sizeof emitter->small);
     unsigned log2_capacity = (unsigned)ftmr_unpack_number(packed);
     size_t slot_bytes = ftmr_unpack_number(packed), count = ftmr_unpack_number(packed);
     bool has_zero_key = ftmr_unpack_number(packed) != 0;

@@ -195,7 +195,7 @@ FTMR_FN void ftmr_unpin(ftmr_store *store, ftmr_piece *piece)
 FTMR_FN ftmr_piece *ftmr_piece_seal(ftmr_store *store, ftmr_piece *piece)
 {
     memcpy(piece->block.data, &piece->frame, FTMR_FRAME_BYTES);
-    ftmr_pool_shrink(&store->pool, &piece->block, ftmr_piece_bytes(piece));
+    ftmr_pool_fit(store->status, &store->pool, &piece->block, ftmr_piece_bytes(piece));
     ftmr_unpin(store, piece);
     return piece;
 }

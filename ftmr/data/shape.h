@@ -38,8 +38,7 @@ typedef struct {
     ftmr_str key, value;
 } ftmr_record;
 
-/* Small records are so cheap to move that the combiner pays only while it stays in the cache, and
- * that they are best sent to their lanes many at a time. */
+/* Such records are moved in batches, as single words or pairs of them. */
 FTMR_HOT bool ftmr_is_small(const ftmr_shape *shape)
 {
     return shape->key_size <= 16 && shape->value_size <= 16 - shape->key_size;

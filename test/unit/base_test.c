@@ -165,7 +165,7 @@ TEST(the_pool_keeps_blocks_apart_and_merges_them_again)
         } else if (round < 20000) {
             assert_true(ftmr_pool_take(&status, &pool, block, size));
             assert_true(block->capacity >= size);
-            ftmr_pool_shrink(&pool, block, below(size + 1));
+            ftmr_pool_fit(&status, &pool, block, below(size + 1));
             memset(block->data, (int)index, block->capacity);
         }
     }

@@ -1,0 +1,159 @@
+/* Combining large records, such as words, in a table that grows until it is full or does not pay.
+ * It decides record by record, so it does not matter where batches end. */
+#ifndef FTMR_DATA_COMBINER_H
+#define FTMR_DATA_COMBINER_H
+
+#include "emitter.h"
+
+#define FTMR_COMBINER_BYTES (24 * FTMR_MIB)
+#define FTMR_COMBINER_LONG_KEY_BYTES (8 * FTMR_MIB)
+enum { FTMR_COMBINER_TRIAL_KEYS = 1 << 15 };
+
+FTMR_HOT unsigned ftmr_combiner_most_log2(const ftmr_shape *shape)
+{
+    size_t slots = FTMR_COMBINER_BYTES / ftmr_slot_bytes(shape, shape->value_size);
+    return (unsigned)ftmr_max(ftmr_log2_up(slots + 1), 3) - 1;
+}
+
+/* Whether the table has paid so far. Among n records drawn from v keys about n^2 / 2v repeat, so
+ * the repeats tell early whether all the keys will fit. */
+FTMR_FN bool ftmr_combining_pays(const ftmr_emitter *emitter, bool full)
+{
+    uint64_t keys = emitter->table.count, repeats = emitter->combiner.seen - keys;
+    if (full)
+        return repeats >= keys / 2;
+    uint64_t most_keys = (uint64_t)1 << ftmr_combiner_most_log2(emitter->shape);
+    return keys < FTMR_COMBINER_TRIAL_KEYS || repeats >= keys * keys / (2 * most_keys);
+}
+
+FTMR_HOT void ftmr_combiner_flush(ftmr_emitter *emitter, const ftmr_shape *shape)
+{
+    ftmr_table *table = &emitter->table;
+    const size_t slot_bytes = ftmr_slot_bytes(shape, shape->value_size);
+    ftmr_table_compact(table, shape, slot_bytes);
+    const char *slot = table->index.slots;
+    for (const char *end = slot + table->count * slot_bytes; slot < end; slot += slot_bytes)
+        ftmr_lane_put(emitter, shape, ftmr_hash_words(shape, ftmr_slot_words(shape, slot)),
+                      ftmr_slot_key(table, shape, slot),
+                      ftmr_str_of(slot + ftmr_key_word_bytes(shape), shape->value_size));
+    emitter->combiner.limit = emitter->combiner.seen = 0;
+}
+
+FTMR_FN void ftmr_combiner_set_limit(ftmr_emitter *emitter)
+{
+    size_t capacity = emitter->table.index.capacity;
+    bool largest = capacity >> ftmr_combiner_most_log2(emitter->shape);
+    emitter->combiner.limit = largest ? capacity / 4 * 3 : ftmr_table_limit(capacity);
+}
+
+FTMR_FN bool ftmr_combiner_start(ftmr_emitter *emitter, size_t slot_bytes)
+{
+    /* A table that has filled up once will do so again. */
+    size_t log2_capacity = emitter->table.index.capacity ? 64 - emitter->table.index.shift : 8;
+    log2_capacity = ftmr_min(log2_capacity, ftmr_combiner_most_log2(emitter->shape));
+    if (!ftmr_table_start(&emitter->table, slot_bytes, (unsigned)log2_capacity, FTMR_SALT_D))
+        return false;
+    ftmr_combiner_set_limit(emitter);
+    return true;
+}
+
+/* Grows the table, or returns false if it should be flushed. */
+FTMR_HOT bool ftmr_combiner_grow(ftmr_emitter *emitter, const ftmr_shape *shape)
+{
+    ftmr_table *table = &emitter->table;
+    const size_t slot_bytes = ftmr_slot_bytes(shape, shape->value_size);
+    unsigned log2_capacity = 64 - table->index.shift, most = ftmr_combiner_most_log2(shape);
+    if (log2_capacity == most || table->long_key_bytes > FTMR_COMBINER_LONG_KEY_BYTES ||
+        !ftmr_combining_pays(emitter, false) ||
+        !ftmr_table_grow(table, shape, slot_bytes, (unsigned)ftmr_min(log2_capacity + 2, most)))
+        return false;
+    ftmr_combiner_set_limit(emitter);
+    return true;
+}
+
+/* Takes waiting records from `first` on, and returns where it stopped: early, if the table filled.
+ */
+FTMR_HOT size_t ftmr_combine_waiting(ftmr_emitter *emitter, const ftmr_shape *shape, size_t first)
+{
+    ftmr_table *table = &emitter->table;
+    const ftmr_index index = table->index;
+    const size_t slot_bytes = ftmr_slot_bytes(shape, shape->value_size), end = emitter->waiting;
+    for (size_t i = first; i < end; i++) {
+        char *slot;
+        ftmr_key key = emitter->keys[i];
+        key.words.high = shape->key_size <= 8 ? 0 : key.words.high;
+        const char *value = emitter->values.at + i * shape->value_size;
+        const ftmr_str *bytes = &emitter->long_keys[i];
+        if (FTMR_LIKELY(ftmr_table_find(table, index, shape, slot_bytes, key, bytes, &slot))) {
+            shape->combine(slot + ftmr_key_word_bytes(shape), value);
+            continue;
+        }
+        if (!ftmr_table_claim(table, shape, key.words, bytes, slot))
+            break;
+        memcpy(slot + ftmr_key_word_bytes(shape), value, shape->value_size);
+        if (ftmr_key_is_long(shape, key.words) &&
+            table->long_key_bytes > FTMR_COMBINER_LONG_KEY_BYTES)
+            emitter->combiner.limit = table->count;
+        if (table->count == emitter->combiner.limit)
+            return i + 1;
+    }
+    return end;
+}
+
+/* Empties the batch, and with `flush` the table too. */
+FTMR_HOT void ftmr_drain_large(ftmr_emitter *emitter, const ftmr_shape *shape, bool flush)
+{
+    ftmr_combiner *combiner = &emitter->combiner;
+    for (size_t done = 0; done < emitter->waiting || (flush && combiner->limit);) {
+        if (combiner->pause_pages) {
+            const ftmr_key *key = &emitter->keys[done];
+            ftmr_lane_put(
+                emitter, shape, key->hash,
+                ftmr_key_is_long(shape, key->words)
+                    ? emitter->long_keys[done]
+                    : ftmr_short_key(shape, (const char *)&key->words),
+                ftmr_str_of(emitter->values.at + done * shape->value_size, shape->value_size));
+            done++;
+            continue;
+        }
+        if (!combiner->limit &&
+            !ftmr_combiner_start(emitter, ftmr_slot_bytes(shape, shape->value_size)))
+            break;
+        size_t next = ftmr_combine_waiting(emitter, shape, done);
+        combiner->seen += next - done;
+        done = next;
+        bool full = emitter->table.count == combiner->limit;
+        if (full ? ftmr_combiner_grow(emitter, shape) : !flush)
+            continue;
+        bool pause = full && !ftmr_combining_pays(emitter, true);
+        ftmr_combiner_flush(emitter, shape);
+        if (pause)
+            ftmr_pause_combining(emitter);
+    }
+    emitter->waiting = 0;
+}
+
+/* A key too long to copy is used at once, while the caller still has it. */
+FTMR_OUTLINE bool ftmr_hold_long_key(ftmr_emitter *emitter, size_t at, ftmr_str key)
+{
+    bool fits = key.size <= FTMR_WAITING_KEY_BYTES;
+    if (fits)
+        key.data = (const char *)memcpy(emitter->long_key_copies[at], key.data, key.size);
+    emitter->long_keys[at] = key;
+    return fits;
+}
+
+/* The record waits in a batch while its slot is fetched. */
+FTMR_HOT void ftmr_combine_large(ftmr_emitter *emitter, const ftmr_shape *shape, ftmr_key key,
+                                 ftmr_record record)
+{
+    size_t at = emitter->waiting++;
+    ftmr_prefetch_slot(emitter->table.index, ftmr_slot_bytes(shape, shape->value_size), key.hash);
+    emitter->keys[at] = key;
+    memcpy(emitter->values.at + at * shape->value_size, record.value.data, shape->value_size);
+    if ((ftmr_key_is_long(shape, key.words) && !ftmr_hold_long_key(emitter, at, record.key)) ||
+        at == FTMR_BATCH - 1)
+        shape->drain(emitter, false);
+}
+
+#endif

@@ -35,8 +35,7 @@ FTMR_HOT bool ftmr_take_u64(ftmr_str *text, uint64_t *number)
     uint64_t value = 0;
     unsigned count;
     do {
-        uint64_t word = FTMR_LIKELY(rest.size >= 8) ? ftmr_load_u64(rest.data)
-                                                    : ftmr_words_exactly(rest.data, rest.size).low;
+        uint64_t word = rest.size >= 8 ? ftmr_load_u64(rest.data) : ftmr_first_words(rest).low;
         count = ftmr_count_digits(word);
         if (!count)
             break;
@@ -58,8 +57,7 @@ FTMR_HOT bool ftmr_parse_u64(ftmr_str text, uint64_t *number)
     return ftmr_take_u64(&text, number) && !text.size;
 }
 
-/* False unless all of `text` is one finite number, with a point as its decimal mark. */
-FTMR_INLINE bool ftmr_parse_double(ftmr_str text, double *number)
+FTMR_OUTLINE bool ftmr_parse_rare_double(ftmr_str text, double *number)
 {
     char copy[128], *end;
     if (!text.size || text.size >= sizeof copy || memchr(text.data, ',', text.size))
@@ -70,6 +68,29 @@ FTMR_INLINE bool ftmr_parse_double(ftmr_str text, double *number)
         *end = *localeconv()->decimal_point;
     *number = strtod(copy, &end);
     return end == copy + text.size && *number >= -DBL_MAX && *number <= DBL_MAX;
+}
+
+/* False unless all of `text` is one finite number, with a point as its decimal mark. */
+FTMR_INLINE bool ftmr_parse_double(ftmr_str text, double *number)
+{
+    static const double tens[] = {1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                  1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
+    ftmr_str rest = text;
+    uint64_t whole = 0, fraction = 0;
+    size_t places = 0;
+    bool negative = rest.size && *rest.data == '-';
+    ftmr_take(&rest, negative);
+    /* Up to 15 digits are exact, and so is the power of ten; one division then rounds rightly. */
+    bool plain = rest.size <= 15 && ftmr_take_u64(&rest, &whole);
+    if (plain && rest.size) {
+        places = rest.size - 1;
+        plain = *ftmr_take(&rest, 1).data == '.' && ftmr_parse_u64(rest, &fraction);
+    }
+    if (FTMR_UNLIKELY(!plain))
+        return ftmr_parse_rare_double(text, number);
+    double digits = (double)(int64_t)whole * tens[places] + (double)(int64_t)fraction;
+    *number = digits / tens[places] * (1 - 2 * (double)negative);
+    return true;
 }
 
 /* The eight digits of a number below 10^8, one in each byte, in the order of writing. */

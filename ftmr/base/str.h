@@ -107,6 +107,8 @@ FTMR_HOT char *ftmr_copy_loosely(char *to, ftmr_str text)
 {
     if (text.size <= 16 && ftmr_can_read_16(&text))
         memcpy(to, text.data, 16);
+    else if (text.size - 16 <= 16)
+        memcpy(to, text.data, 16), memcpy(to + text.size - 16, text.data + text.size - 16, 16);
     else if (text.size)
         memcpy(to, text.data, text.size);
     return to + text.size;
@@ -133,6 +135,16 @@ FTMR_HOT unsigned ftmr_space_bits(ftmr_str text)
     return bits;
 }
 
+/* How many bytes of `text` come before any white space, given its ftmr_space_bits. */
+FTMR_HOT size_t ftmr_word_size(ftmr_str text, unsigned spaces)
+{
+    size_t size = (size_t)__builtin_ctz(spaces);
+    for (size_t step = size; FTMR_UNLIKELY(step == 16); size += step)
+        step =
+            (size_t)__builtin_ctz(ftmr_space_bits(ftmr_str_of(text.data + size, text.size - size)));
+    return size;
+}
+
 /* Takes the next run of bytes between ASCII white space off `text`. False when there is none. */
 FTMR_HOT bool ftmr_next_word(ftmr_str *text, ftmr_str *word)
 {
@@ -143,15 +155,32 @@ FTMR_HOT bool ftmr_next_word(ftmr_str *text, ftmr_str *word)
             ftmr_take(text, ftmr_min(blanks, text->size));
             continue;
         }
-        size_t size = (size_t)__builtin_ctz(spaces);
-        for (size_t step = size; FTMR_UNLIKELY(step == 16); size += step)
-            step = (size_t)__builtin_ctz(
-                ftmr_space_bits(ftmr_str_of(text->data + size, text->size - size)));
+        size_t size = ftmr_word_size(*text, spaces);
         *word = ftmr_str_of(text->data, size);
         ftmr_take(text, ftmr_min(size + 1, text->size));
         return true;
     }
     return false;
+}
+
+/* How many bytes of `text` come before the first `a` or `b`. For short ways, where a call to memchr
+ * would cost more than the search. */
+FTMR_HOT size_t ftmr_span_before(ftmr_str text, char a, char b)
+{
+    size_t size = 0;
+#ifdef FTMR_SSE2
+    for (ftmr_str rest = text; size < text.size && ftmr_can_read_16(&rest); size += 16) {
+        __m128i bytes = _mm_loadu_si128((const __m128i *)(const void *)rest.data);
+        unsigned found = (unsigned)_mm_movemask_epi8(_mm_or_si128(
+            _mm_cmpeq_epi8(bytes, _mm_set1_epi8(a)), _mm_cmpeq_epi8(bytes, _mm_set1_epi8(b))));
+        if (found || rest.size <= 16)
+            return ftmr_min(size + (size_t)__builtin_ctz(found | 1U << 16), text.size);
+        ftmr_take(&rest, 16);
+    }
+#endif
+    while (size < text.size && text.data[size] != a && text.data[size] != b)
+        size++;
+    return size;
 }
 
 /* Takes the bytes before `separator` off `text`, and the separator. False if there is none. */
@@ -172,7 +201,7 @@ FTMR_INLINE ftmr_str ftmr_take_field(ftmr_str *text, char separator)
     return ftmr_take_until(text, separator, &field) ? field : ftmr_take(text, text->size);
 }
 
-FTMR_INLINE ftmr_str ftmr_trim(ftmr_str text)
+FTMR_HOT ftmr_str ftmr_trim(ftmr_str text)
 {
     while (text.size && ftmr_is_space(text.data[0]))
         ftmr_take(&text, 1);

@@ -100,10 +100,23 @@ FTMR_HOT size_t ftmr_combine_waiting(ftmr_emitter *emitter, const ftmr_shape *sh
     return end;
 }
 
+FTMR_HOT void ftmr_start_lookup(ftmr_emitter *emitter, const ftmr_shape *shape, size_t at,
+                                ftmr_str bytes)
+{
+    ftmr_key key = ftmr_key_of(shape, bytes);
+    ftmr_prefetch_slot(emitter->table.index, ftmr_slot_bytes(shape, shape->value_size), key.hash);
+    emitter->keys[at] = key;
+}
+
 /* Empties the batch, and with `flush` the table too. */
 FTMR_HOT void ftmr_drain_large(ftmr_emitter *emitter, const ftmr_shape *shape, bool flush)
 {
     ftmr_combiner *combiner = &emitter->combiner;
+    for (; !ftmr_keys_are_bare(shape) && emitter->unhashed;
+         emitter->unhashed &= emitter->unhashed - 1) {
+        size_t at = (size_t)__builtin_ctzll(emitter->unhashed);
+        ftmr_start_lookup(emitter, shape, at, emitter->long_keys[at]);
+    }
     for (size_t done = 0; done < emitter->waiting || (flush && combiner->limit);) {
         if (combiner->pause_pages) {
             const ftmr_key *key = &emitter->keys[done];
@@ -133,26 +146,25 @@ FTMR_HOT void ftmr_drain_large(ftmr_emitter *emitter, const ftmr_shape *shape, b
     emitter->waiting = 0;
 }
 
-/* A key too long to copy is used at once, while the caller still has it. */
-FTMR_OUTLINE bool ftmr_hold_long_key(ftmr_emitter *emitter, size_t at, ftmr_str key)
-{
-    bool fits = key.size <= FTMR_WAITING_KEY_BYTES;
-    if (fits)
-        key.data = (const char *)memcpy(emitter->long_key_copies[at], key.data, key.size);
-    emitter->long_keys[at] = key;
-    return fits;
-}
-
-/* The record waits in a batch while its slot is fetched. */
-FTMR_HOT void ftmr_combine_large(ftmr_emitter *emitter, const ftmr_shape *shape, ftmr_key key,
-                                 ftmr_record record)
+/* The record waits in a batch while its slot is fetched. A long key is only copied, since it has
+ * often just been written and would stall the hash; one too long for that is used at once. */
+FTMR_HOT void ftmr_combine_large(ftmr_emitter *emitter, const ftmr_shape *shape, ftmr_record record)
 {
     size_t at = emitter->waiting++;
-    ftmr_prefetch_slot(emitter->table.index, ftmr_slot_bytes(shape, shape->value_size), key.hash);
-    emitter->keys[at] = key;
+    bool can_wait = at < FTMR_BATCH - 1;
+    if (ftmr_keys_are_bare(shape) || FTMR_LIKELY(record.key.size < 16)) {
+        ftmr_start_lookup(emitter, shape, at, record.key);
+    } else {
+        emitter->unhashed |= (uint64_t)1 << at;
+        emitter->long_keys[at] = record.key;
+        can_wait &= record.key.size <= FTMR_WAITING_KEY_BYTES;
+        if (can_wait) {
+            ftmr_copy_loosely(emitter->long_key_copies[at], record.key);
+            emitter->long_keys[at].data = emitter->long_key_copies[at];
+        }
+    }
     memcpy(emitter->values.at + at * shape->value_size, record.value.data, shape->value_size);
-    if ((ftmr_key_is_long(shape, key.words) && !ftmr_hold_long_key(emitter, at, record.key)) ||
-        at == FTMR_BATCH - 1)
+    if (!can_wait)
         shape->drain(emitter, false);
 }
 

@@ -8,11 +8,10 @@
 #include "combiner.h"
 #include "sieve.h"
 
-FTMR_HOT void ftmr_emit(ftmr_emitter *emitter, const ftmr_shape *shape, ftmr_str key_bytes,
+FTMR_HOT void ftmr_emit(ftmr_emitter *emitter, const ftmr_shape *shape, ftmr_str key,
                         ftmr_str value)
 {
-    ftmr_record record = {key_bytes, value};
-    ftmr_key key = {{0, 0}, 0};
+    ftmr_record record = {key, value};
     if (ftmr_is_small(shape)) {
         size_t index = emitter->waiting;
         char *at =
@@ -23,12 +22,12 @@ FTMR_HOT void ftmr_emit(ftmr_emitter *emitter, const ftmr_shape *shape, ftmr_str
             shape->drain(emitter, false);
         return;
     }
-    if (shape->combine || (!shape->key_prefix && !shape->partition))
-        key = ftmr_key_of(shape, record.key);
-    if (shape->combine && !emitter->combiner.pause_pages)
-        ftmr_combine_large(emitter, shape, key, record);
-    else
-        ftmr_lane_put(emitter, shape, key.hash, record.key, record.value);
+    if (shape->combine && !emitter->combiner.pause_pages) {
+        ftmr_combine_large(emitter, shape, record);
+        return;
+    }
+    uint64_t hash = shape->key_prefix || shape->partition ? 0 : ftmr_key_of(shape, key).hash;
+    ftmr_lane_put(emitter, shape, hash, key, value);
 }
 
 /* The body of a shape's `drain`. */

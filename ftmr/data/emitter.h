@@ -34,6 +34,7 @@ typedef struct ftmr_emitter {
     ftmr_table table;
     const ftmr_ranges *ranges;
     ftmr_key keys[FTMR_BATCH]; /* Of records that wait for their slots to be fetched. */
+    uint64_t unhashed;         /* A bit for each of those that is long, and not filled in yet. */
     ftmr_bytes values;
     char small[FTMR_SMALL_BATCH * 16]; /* Whole records that wait, if they are small. */
     ftmr_str long_keys[FTMR_BATCH];

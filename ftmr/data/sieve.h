@@ -108,21 +108,25 @@ FTMR_HOT void ftmr_sift(ftmr_emitter *emitter, const ftmr_shape *shape)
     for (size_t first = 0; first < count; first += FTMR_SIEVE_GROUP) {
         uint64_t hits = 0, all = UINT64_MAX >> (first + 64 - ftmr_min(first + 64, count));
         size_t ahead = (first + FTMR_SIEVE_GROUP) % FTMR_SMALL_BATCH;
-        _Pragma("GCC unroll 4")
-        for (size_t i = FTMR_SIEVE_GROUP; i--;) {
+        _Pragma("GCC unroll 4") for (size_t i = FTMR_SIEVE_GROUP; i--;)
+        {
             slots[first + FTMR_SIEVE_GROUP + i] = ftmr_sieve_slot(emitter, index, shape, ahead + i);
-            hits = 2 * hits + ftmr_slot_holds(shape, slots[first + i], ftmr_small_key(emitter, shape, first + i).words);
+            hits = 2 * hits + ftmr_slot_holds(shape, slots[first + i],
+                                              ftmr_small_key(emitter, shape, first + i).words);
         }
         for (uint64_t left = hits & all; left; left &= left - 1) {
             size_t i = first + (unsigned)__builtin_ctzll(left);
-            shape->combine(slots[i] + key_bytes, ftmr_small_record(emitter, shape, i) + shape->key_size);
+            shape->combine(slots[i] + key_bytes,
+                           ftmr_small_record(emitter, shape, i) + shape->key_size);
         }
         for (uint64_t left = ~hits & all; left; left &= left - 1) {
             size_t i = first + (unsigned)__builtin_ctzll(left);
             char *slot = slots[i], value[16];
             ftmr_words key = ftmr_small_key(emitter, shape, i).words;
-            memcpy(value, ftmr_small_record(emitter, shape, i) + shape->key_size, shape->value_size);
-            if (FTMR_UNLIKELY(ftmr_slot_holds(shape, slot, key))) { /* It came earlier in the group. */
+            memcpy(value, ftmr_small_record(emitter, shape, i) + shape->key_size,
+                   shape->value_size);
+            if (FTMR_UNLIKELY(
+                    ftmr_slot_holds(shape, slot, key))) { /* It came earlier in the group. */
                 shape->combine(slot + key_bytes, value);
                 continue;
             }

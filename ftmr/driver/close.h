@@ -46,6 +46,7 @@ FTMR_FN void ftmr_free_job(ftmr_job *job)
     ftmr_result_free(&job->task.result);
     ftmr_settler_free(&job->settler);
     ftmr_buffer_free(&job->in.buffer);
+    ftmr_buffer_free(&job->in.gzip.buffer);
     ftmr_buffer_free(&job->part.buffer);
     ftmr_sayings_free(&job->says);
     ftmr_sayings_free(&job->hears);

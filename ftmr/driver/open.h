@@ -150,6 +150,7 @@ FTMR_FN ftmr_job *ftmr_new_job(MPI_Comm comm)
     job->no_stage.outputs[0] = job->no_stage.outputs[1] = &job->nothing;
     job->checkpoints.lock = -1;
     MPI_Query_thread(&threads);
+    job->in.gzip.may_thread = threads != MPI_THREAD_SINGLE;
     ftmr_copier_init(&job->checkpoints.copier, &ftmr_process.pulse, threads != MPI_THREAD_SINGLE);
     job->checkpoints.copier.pulse_path = ftmr_process.pulse_path;
     if (ftmr_process.pulse_path.text[0])

@@ -75,7 +75,7 @@ FTMR_FN bool ftmr_take_frame(ftmr_in *in, ftmr_str *text, ftmr_frame *frame, ftm
     if (text->size < FTMR_FRAME_BYTES)
         return false;
     memcpy(frame, text->data, sizeof *frame);
-    if (frame->size > in->file->size && !in->gzip)
+    if (frame->size > in->file->size && !in->gzip.file)
         return ftmr_bad_input(in, *text, "the saved dataset is damaged");
     /* Only the seal may be last, so that a file which is cut between frames is noticed. */
     if (frame->size >= text->size - FTMR_FRAME_BYTES + (frame->kind == FTMR_FRAME_SEAL))

@@ -5,11 +5,8 @@
 
 #include "../data/shape.h"
 #include "encoding.h"
+#include "gzip.h"
 #include "listing.h"
-
-#ifdef FTMR_WITH_ZLIB
-#include <zlib.h>
-#endif
 
 #define FTMR_READ_BYTES (128 * FTMR_KIB) /* Stays in the second-level cache. */
 enum { FTMR_HEAD_STATE_BYTES = 2048, FTMR_MOST_NOTES = 10 };
@@ -48,7 +45,7 @@ struct ftmr_in {
     const ftmr_reader *reader;
     const ftmr_file *file;
     int descriptor;
-    void *gzip;
+    ftmr_gzip gzip;
     bool whole, speaks; /* The file cannot be split; notes are shown. */
     bool rejected;      /* The error is about the bytes, not about the machine. */
     unsigned notes;
@@ -73,15 +70,14 @@ FTMR_HOT char *ftmr_in_writable(const ftmr_in *in, const char *at)
 FTMR_FN ssize_t ftmr_in_read(ftmr_in *in, char *to, size_t size, uint64_t offset)
 {
 #ifdef FTMR_WITH_ZLIB
-    if (in->gzip) {
-        int got = gzread((gzFile)in->gzip, to, (unsigned)size), code;
-        const char *reason = gzerror((gzFile)in->gzip, &code);
-        if (code != Z_OK)
+    if (in->gzip.file) {
+        const char *problem = NULL;
+        size = ftmr_gzip_read(&in->gzip, to, size, &problem);
+        if (problem)
             ftmr_end_with(in->status, FTMR_FAILED,
                           "%s: damaged gzip data after byte %" PRIu64 ": %s", in->path,
-                          offset + (uint64_t)(got > 0 ? got : 0),
-                          strchr(reason, ' ') ? strchr(reason, ' ') + 1 : reason);
-        return code == Z_OK ? got : -1;
+                          offset + size, problem);
+        return problem ? -1 : (ssize_t)size;
     }
 #endif
     if (in->file->literal) {
@@ -108,8 +104,8 @@ FTMR_FN uint64_t ftmr_in_line_at(ftmr_in *in, uint64_t offset)
     char bytes[16384];
     uint64_t line = 1;
 #ifdef FTMR_WITH_ZLIB
-    if (in->gzip)
-        gzrewind((gzFile)in->gzip);
+    if (in->gzip.file)
+        ftmr_gzip_rewind(&in->gzip);
 #endif
     ssize_t got = 1;
     for (uint64_t at = 0; at < offset && got > 0; at += sizeof bytes) {
@@ -168,7 +164,7 @@ FTMR_FN bool ftmr_in_refill(ftmr_in *in)
     ssize_t got = ftmr_in_read(in, in->buffer.data + kept, wanted, next);
     in->text = ftmr_str_of(in->buffer.data, kept + (size_t)(got > 0 ? got : 0));
     in->at_end = (size_t)got < wanted;
-    if (got > 0 && !in->gzip && next + (size_t)got > in->file->size)
+    if (got > 0 && !in->gzip.file && next + (size_t)got > in->file->size)
         return FTMR_ERROR(in->status, "input %s has grown, or is longer than its size says",
                           in->path);
     return got >= 0;
@@ -206,22 +202,20 @@ FTMR_FN void ftmr_in_close(ftmr_in *in)
     if (!in->file)
         return;
     ftmr_in_is_unchanged(in);
-#ifdef FTMR_WITH_ZLIB
-    if (in->gzip)
-        gzclose((gzFile)in->gzip);
-#endif
-    if (!in->gzip && in->descriptor >= 0)
+    if (!in->gzip.file && in->descriptor >= 0)
         close(in->descriptor);
+#ifdef FTMR_WITH_ZLIB
+    if (in->gzip.file)
+        ftmr_gzip_close(&in->gzip);
+#endif
     in->file = NULL;
-    in->gzip = NULL;
 }
 
 FTMR_FN bool ftmr_in_start_gzip(ftmr_in *in)
 {
 #ifdef FTMR_WITH_ZLIB
-    if (!(in->gzip = gzdopen(in->descriptor, "rb")))
-        return ftmr_out_of_memory(in->status, FTMR_READ_BYTES);
-    gzbuffer((gzFile)in->gzip, FTMR_READ_BYTES);
+    if (!ftmr_gzip_open(&in->gzip, in->status, in->descriptor))
+        return false;
     in->whole = true;
     ftmr_in_seek(in, 0);
     return ftmr_in_refill(in);

@@ -19,18 +19,12 @@ typedef struct {
     uint64_t columns[FTMR_MOST_COLUMNS]; /* Where each of those is. */
     uint64_t wanted, width, titles;
     uint64_t first_title; /* Its offset in the file. */
-    char separator[8];    /* Empty for blanks. */
+    uint64_t separator;   /* 0 for blanks. */
 } ftmr_table_format;
 
 FTMR_HOT ftmr_table_format *ftmr_table_format_of(ftmr_in *in)
 {
     return (ftmr_table_format *)in->head_state;
-}
-
-FTMR_HOT ftmr_fields ftmr_table_fields(const ftmr_table_format *format, ftmr_str line)
-{
-    ftmr_separators separators = {format->separator, !format->separator[0]};
-    return ftmr_fields_of(line, separators);
 }
 
 FTMR_FN bool ftmr_is_comment(ftmr_str line)
@@ -47,7 +41,7 @@ FTMR_FN size_t ftmr_match_header(ftmr_in *in, ftmr_str line, ftmr_str *repeated)
     format->wanted = 0;
     for (ftmr_str names = in->argument; names.size; format->wanted++) {
         ftmr_str name = ftmr_trim(ftmr_take_field(&names, ','));
-        ftmr_fields fields = ftmr_table_fields(format, line);
+        ftmr_fields fields = ftmr_fields_of(line, format->separator);
         size_t matches[2] = {0, 0}, columns[2] = {0, 0};
         format->width = 0;
         for (ftmr_str field; ftmr_next_field(&fields, &field); format->width++)
@@ -70,7 +64,7 @@ FTMR_FN bool ftmr_is_table_header(ftmr_in *in, ftmr_str line)
                   ftmr_equal_ignoring_case(ftmr_trim(line), in->argument);
     for (const char *separator = "\t;,| "; *separator; separator++) {
         ftmr_str repeated = FTMR_ZERO;
-        format->separator[0] = (char)(*separator != ' ' ? *separator : single ? ',' : 0);
+        format->separator = (uint64_t)(*separator != ' ' ? *separator : single ? ',' : 0);
         if ((*separator != ' ' && !memchr(line.data, *separator, line.size)) ||
             ftmr_match_header(in, line, &repeated) < format->wanted)
             continue;
@@ -129,9 +123,9 @@ FTMR_OUTLINE bool ftmr_parse_row(ftmr_in *in, ftmr_str *text, ftmr_row *row)
     ftmr_str line;
     if (!ftmr_take_row(in, text, &line) || ftmr_is_blank_row(line))
         return false;
-    ftmr_fields fields = ftmr_table_fields(format, line);
+    ftmr_fields fields = ftmr_fields_of(line, format->separator);
     uint64_t width = 0, filled = 0, doubled = 0;
-    for (ftmr_str field; ftmr_next_field(&fields, &field); width++) {
+    for (ftmr_str field; ftmr_next_field_inline(&fields, &field); width++) {
         filled = field.size ? width + 1 : filled;
         for (size_t i = 0; i < format->wanted; i++)
             if (format->columns[i] == width) {
@@ -140,7 +134,7 @@ FTMR_OUTLINE bool ftmr_parse_row(ftmr_in *in, ftmr_str *text, ftmr_row *row)
             }
     }
     bool fits = !fields.bad_quotes && width >= format->width && filled <= format->width;
-    if (FTMR_UNLIKELY(ftmr_is_one_of(*line.data, "# ")) && ftmr_is_comment(line) &&
+    if (FTMR_UNLIKELY(*line.data == '#' || *line.data == ' ') && ftmr_is_comment(line) &&
         (!fits || filled == 1))
         return false;
     if (fields.bad_quotes)

@@ -37,12 +37,7 @@ FTMR_INLINE bool ftmr_is_edge_comment(ftmr_str line)
  * separators: so 1 234,5 and 1,234;5 are errors rather than other edges. */
 FTMR_INLINE ftmr_fields ftmr_edge_fields(const ftmr_edge_format *format, ftmr_str line)
 {
-    const char *hard = format->separator == ','   ? ","
-                       : format->separator == ';' ? ";"
-                       : format->separator        ? "\t"
-                                                  : "";
-    ftmr_separators separators = {hard, !format->separator};
-    return ftmr_fields_of(line, separators);
+    return ftmr_fields_of(line, format->separator);
 }
 
 /* The separator that ends the first field, but a semicolon or tab rather than a comma or blank that

@@ -8,15 +8,7 @@
 /* A line that ends in LF, CRLF or, as old Macs and some spreadsheets save them, CR. */
 FTMR_INLINE bool ftmr_take_row(ftmr_in *in, ftmr_str *text, ftmr_str *line)
 {
-    size_t size = 0;
-    for (; size + 8 <= text->size; size += 8) {
-        uint64_t word = ftmr_load_u64(text->data + size);
-        if ((word - FTMR_EACH_BYTE('\r' + 1)) & ~word & FTMR_EACH_BYTE(0x80) &&
-            (memchr(text->data + size, '\n', 8) || memchr(text->data + size, '\r', 8)))
-            break;
-    }
-    while (size < text->size && text->data[size] != '\n' && text->data[size] != '\r')
-        size++;
+    size_t size = ftmr_span_before(*text, '\n', '\r');
     if (size == text->size && (!in->at_end || !size))
         return false;
     *line = ftmr_take(text, size);
@@ -38,35 +30,28 @@ FTMR_INLINE bool ftmr_is_one_of(char byte, const char *bytes)
     return byte && strchr(bytes, byte);
 }
 
-/* The separators between fields: `hard` ones, of which two in a row enclose an empty field, and
- * with `blanks` any run of spaces and tabs too. */
-typedef struct {
-    const char *hard;
-    bool blanks;
-} ftmr_separators;
-
 typedef struct {
     ftmr_str rest;
-    ftmr_separators separators;
+    char separator; /* Two in a row enclose an empty field. If 0, any run of blanks separates. */
     bool done, bad_quotes;
     bool doubled_quotes; /* The last field has "" for each quotation mark. */
 } ftmr_fields;
 
-FTMR_INLINE ftmr_fields ftmr_fields_of(ftmr_str line, ftmr_separators separators)
+FTMR_HOT ftmr_fields ftmr_fields_of(ftmr_str line, uint64_t separator)
 {
-    ftmr_fields fields = {line, separators, false, false, false};
+    ftmr_fields fields = {line, (char)separator, false, false, false};
     return fields;
 }
 
-FTMR_INLINE void ftmr_skip_padding(ftmr_fields *fields)
+FTMR_HOT void ftmr_skip_padding(ftmr_fields *fields)
 {
     ftmr_str *rest = &fields->rest;
-    while (rest->size && ftmr_is_space(*rest->data) &&
-           !ftmr_is_one_of(*rest->data, fields->separators.hard))
+    while (rest->size && FTMR_UNLIKELY(ftmr_is_space(*rest->data)) &&
+           *rest->data != fields->separator)
         ftmr_take(rest, 1);
 }
 
-FTMR_INLINE ftmr_str ftmr_take_quoted(ftmr_fields *fields)
+FTMR_HOT ftmr_str ftmr_take_quoted(ftmr_fields *fields)
 {
     ftmr_str *rest = &fields->rest, part;
     const char *start = ftmr_take(rest, 1).data + 1;
@@ -81,42 +66,40 @@ FTMR_INLINE ftmr_str ftmr_take_quoted(ftmr_fields *fields)
 }
 
 /* Takes the next field, without its padding and quotes. False when there are no more. */
-FTMR_INLINE bool ftmr_next_field(ftmr_fields *fields, ftmr_str *field)
+FTMR_HOT bool ftmr_next_field_inline(ftmr_fields *fields, ftmr_str *field)
 {
     ftmr_str *rest = &fields->rest;
-    const ftmr_separators *separators = &fields->separators;
+    const char separator = fields->separator;
     if (fields->done)
         return false;
     fields->doubled_quotes = false;
     ftmr_skip_padding(fields);
-    if (rest->size && *rest->data == '"') {
+    if (rest->size && *rest->data == '"')
         *field = ftmr_take_quoted(fields);
-    } else {
-        size_t size = 0;
-        if (!separators->blanks && !separators->hard[1]) {
-            const char *end =
-                rest->size ? (const char *)memchr(rest->data, *separators->hard, rest->size) : NULL;
-            size = end ? (size_t)(end - rest->data) : rest->size;
-        }
-        while (size < rest->size && !ftmr_is_one_of(rest->data[size], separators->hard) &&
-               !(separators->blanks && ftmr_is_space(rest->data[size])))
-            size++;
-        *field = ftmr_trim(ftmr_take(rest, size));
-    }
+    else
+        *field =
+            ftmr_trim(ftmr_take(rest, separator ? ftmr_span_before(*rest, separator, separator)
+                                                : ftmr_word_size(*rest, ftmr_space_bits(*rest))));
     size_t before = rest->size;
     ftmr_skip_padding(fields);
-    if (rest->size && ftmr_is_one_of(*rest->data, separators->hard))
+    if (rest->size && separator && *rest->data == separator)
         ftmr_take(rest, 1);
     else if (!(fields->done = !rest->size))
-        fields->bad_quotes |= !separators->blanks || rest->size == before;
+        fields->bad_quotes |= separator || rest->size == before;
     return true;
+}
+
+FTMR_OUTLINE bool ftmr_next_field(ftmr_fields *fields, ftmr_str *field)
+{
+    return ftmr_next_field_inline(fields, field);
 }
 
 /* Nothing, or only the separators of empty cells. */
 FTMR_INLINE bool ftmr_is_blank_row(ftmr_str line)
 {
     for (size_t i = 0; i < line.size; i++)
-        if (!ftmr_is_space(line.data[i]) && !ftmr_is_one_of(line.data[i], ",;|\""))
+        if (!ftmr_is_space(line.data[i]) && line.data[i] != ',' && line.data[i] != ';' &&
+            line.data[i] != '|' && line.data[i] != '"')
             return false;
     return true;
 }

@@ -16,10 +16,11 @@ bench-setup:
 	$(SETUP) build bench
 	$(AGAIN) bench-programs
 
-bench-programs: all $(BUILD)/gen $(BUILD)/mrmpi_peer $(BUILD)/$(MAIN_BACKEND)/scenario $(BUILD)/$(MAIN_BACKEND)/relational
+bench-programs: all $(BUILD)/gen $(BUILD)/mrmpi_peer $(foreach backend,$(BACKENDS),$(BUILD)/$(backend)/jobs) $(BUILD)/$(MAIN_BACKEND)/scenario
 
-$(BUILD)/$(MAIN_BACKEND)/relational: test/bench/relational.c $(HEADERS) $(BUILD)/flags
-	@mkdir -p $(@D); $(COMPILE) $(flag_$(MAIN_BACKEND))
+$(BUILD)/%/jobs: test/bench/jobs.c $(HEADERS) $(BUILD)/flags
+	@mkdir -p $(@D); echo "cc $@"
+	@$(COMPILE) $(flag_$*)
 
 # Debian's MR-MPI is built for the system's Open MPI.
 $(BUILD)/mrmpi_peer: test/bench/mrmpi_peer.c test/bench/mrmpi_capi.cpp

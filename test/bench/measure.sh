@@ -6,6 +6,8 @@
 
 # shellcheck source=test/lib.sh
 source "$ROOT/test/lib.sh"
+# shellcheck source=test/bench/inputs.sh
+source "$ROOT/test/bench/inputs.sh"
 RUNS=${RUNS:-3}
 LIMIT=900
 mkdir -p "$BUILD/bench"
@@ -13,27 +15,12 @@ cd "$BUILD/bench" || exit
 ram=$(mktemp -d /dev/shm/ftmr-bench-XXXXXX)
 trap 'rm -rf "$ram"' EXIT
 
-# input NAME: makes it if it is not there.
-input() {
-    [[ ! -e $1 ]] || return 0
-    echo "generating $1" >&2
-    case $1 in
-    zipf) "$BUILD/gen" zipf 1000 1000000 1 ;;
-    uniform) "$BUILD/gen" uniform 500 20000000 1 ;;
-    rmat*) "$BUILD/gen" rmat "${1#rmat}" 16 1 ;;
-    records) "$BUILD/gen" records 10000000 0 1 ;;
-    prose) for _ in {1..12}; do zcat "$GCIDE" | iconv -c -f UTF-8 -t UTF-8 | grep -a .; done ;;
-    *) "make_$1" ;;
-    esac >"$1.partial"
-    mv "$1.partial" "$1"
-}
-
 # timed LABEL COMMAND...: notes its wall and processor seconds, and the peak MiB that its processes
 # have reported: in all, and in the largest. The command writes to $out.
 timed() {
     local TIMEFORMAT='%R %U %S' label=$1
     out=$ram/$label
-    rm -rf "$out" "$ram/peaks"
+    rm -rf "$out"{,.saved} "$ram/peaks"
     { time "${@:2}" >/dev/null 2>"$ram/log"; } 2>"$ram/time" || fail "$label failed: $(cat "$ram/log")"
     touch "$ram/peaks"
     awk 'NR == 1 { wall = $1; cpu = $2 + $3; next } { all += $1; if ($1 > most) most = $1 }
@@ -61,8 +48,19 @@ race() {
 # ftmr RANKS SAMPLE ARGS...
 ftmr() { RANK_PREFIX="$WITH_PEAK ${RANK_PREFIX:-}" launch "$1" "$2" -o "$out" "${@:3}"; }
 
+# ftmr_job RANKS JOB INPUT [PARAMETER]: a sample, or one of jobs.c.
+ftmr_job() {
+    case $2 in
+    pagerank) ftmr "$1" pagerank --iterations "$4" "$3" ;;
+    bfs) ftmr "$1" bfs --source "$4" "$3" ;;
+    kmers) ftmr "$1" kmers -k "$4" "$3" ;;
+    wordcount | sort | components) ftmr "$1" "$2" "$3" ;;
+    *) RANK_PREFIX=$WITH_PEAK launch "$1" jobs "$2" "$3" "$out" ;;
+    esac
+}
+
 # duckdb_job SQL INPUT [SOURCE]
-duckdb_job() { INPUT=$2 SOURCE=${3:-} OUTPUT=$out THREADS=2 $WITH_PEAK timeout "$LIMIT" "$BUILD/duckdb/bin/duckdb" -f "$ROOT/test/bench/duckdb/$1.sql"; }
+duckdb_job() { INPUT=$2$([[ ! -d $2 ]] || echo '/*') SOURCE=${3:-} OUTPUT=$out THREADS=2 $WITH_PEAK timeout "$LIMIT" "$BUILD/duckdb/bin/duckdb" -f "$ROOT/test/bench/duckdb/$1.sql"; }
 
 # mrmpi_job JOB INPUT [PARAMETER], on the system's Open MPI, with huge pages.
 mrmpi_job() {
@@ -75,7 +73,7 @@ lines_of() { find "$ram/$1" -type f ! -name _SUCCESS -print0 | sort -z | xargs -
 # agree JOB A B: two contenders gave one answer.
 agree() {
     case $1 in
-    sort) cmp <(lines_of "$2") <(lines_of "$3") ;;
+    sort | order) cmp <(lines_of "$2") <(lines_of "$3") ;;
     pagerank) ranks_agree <(lines_of "$2" | sort) <(lines_of "$3" | sort) 1e-9 ;;
     *) cmp <(lines_of "$2" | sort -S 2G) <(lines_of "$3" | sort -S 2G) ;;
     esac || fail "$2 and $3 disagree on $1"

@@ -7,14 +7,7 @@ ROOT=$(realpath "$(dirname "$0")/../..")
 # shellcheck source=test/bench/measure.sh
 source "$ROOT/test/bench/measure.sh"
 
-ours() {
-    case $job in
-    pagerank) ftmr 2 pagerank --iterations 10 "$file" ;;
-    bfs) ftmr 2 bfs --source "$parameter" "$file" ;;
-    index | join) RANK_PREFIX=$WITH_PEAK launch 2 relational "$job" "$file" "$out" ;;
-    *) ftmr 2 "$job" "$file" ;;
-    esac
-}
+ours() { ftmr_job 2 "$job" "$file" "$parameter"; }
 duck() { duckdb_job "$job" "$file" "$parameter"; }
 mrmpi() { mrmpi_job "$job" "$file" ${parameter:+"$parameter"}; }
 floor() { "$FLOOR" "$job" "$file" "$out" "$parameter"; }
@@ -59,27 +52,18 @@ headline() {
 }
 
 # Inputs that nothing was tuned to.
-make_source() { for _ in {1..4}; do find /usr/include -name '*.h' -print0 | sort -z | xargs -0 cat | tr -cd '\11\12\40-\176' | grep .; done; }
-make_logs() {
-    awk 'BEGIN { srand(1); for (i = 0; i < 3000000; i++) printf "2027-01-02T08:%02d:%02d node%03d GET /experiments/climate/ensemble/member-%d/output/field-%d.nc %d\n",
-        i / 50000, rand() * 60, rand() * 200, rand() * 300, rand() * 3000, rand() < 0.9 ? 200 : 404 }'
-}
-make_hot() { "$BUILD/gen" uniform 100 5000000 2 | sed 's/ / the the the the /g'; }
-make_grid() { awk 'BEGIN { for (v = 0; v < 90000; v++) { if (v % 300 < 299) print v, v + 1; if (v < 89700) print v, v + 300 } }'; }
-make_small() { "$BUILD/gen" zipf 1 50000 1; }
-make_packed.gz() { "$BUILD/gen" zipf 200 1000000 1 | gzip -1; }
-make_documents() { input prose && head -n 6000000 prose | tr '\t\v\f' '   ' | awk '{ print int(NR / 100) "\t" $0 }'; }
-make_orders() { awk 'BEGIN { srand(1); for (i = 0; i < 20000000; i++) printf "%.0f %.0f\n", int(rand() * 8000000) * 1000003, int(rand() * 8000000) * 1000003 }'; }
-
 sweep() {
     compare wordcount source duck
     compare wordcount logs duck
     compare wordcount hot duck
     compare wordcount packed.gz duck
+    compare wordcount folder duck
     compare sort prose duck
     compare sort logs duck
     compare index documents duck
     compare join orders duck
+    compare order orders duck
+    compare table readings duck
     compare bfs grid mrmpi 0
     compare wordcount small mrmpi
     compare sort small mrmpi

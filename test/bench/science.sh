@@ -6,11 +6,7 @@ ROOT=$(realpath "$(dirname "$0")/../..")
 # shellcheck source=test/bench/measure.sh
 source "$ROOT/test/bench/measure.sh"
 
-# Debian's real reads are few, so each set is given many times, as deep sequencing would.
-make_reads.fq() { for _ in {1..30}; do zcat /usr/share/doc/bowtie2/examples/reads/{reads_1,reads_2,longreads}.fq.gz; done; }
-make_genes.fa() { cat /usr/share/microbiomeutil-data/RESOURCES/rRNA16S.gold.fasta{,,,,,,,}; }
-
-ours() { ftmr 2 kmers -k 31 "$file"; }
+ours() { ftmr_job 2 kmers "$file" 31; }
 jelly() { jellyfish count -m 31 -s 4M -t 2 -C -o "$ram/counts.jf" "$file" && jellyfish dump -c -t -o "$out" "$ram/counts.jf"; }
 with_kmc() { kmc -k31 -ci1 -cs1000000000 -t2 -r "$([[ $file == *.fa ]] && echo -fm || echo -fq)" "$file" "$ram/kmc" "$ram" && kmc_tools -t2 transform "$ram/kmc" dump "$out"; }
 
@@ -22,10 +18,6 @@ kmers() {
         echo "31-mers of $file: ftmr $(median ours) s, Jellyfish $(median jelly) s ($(calculate "$(median jelly) / $(median ours)" %.1f) times), KMC $(median with_kmc) s"
     done
 }
-
-make_db.fasta() { zcat /usr/share/doc/mmseqs2/example-data/DB.fasta.gz; }
-make_queries.fasta() { zcat /usr/share/doc/mmseqs2/example-data/QUERY.fasta.gz; }
-make_serial.table() { makeblastdb -in db.fasta -dbtype prot -out whole >/dev/null && blastp -db whole -query queries.fasta -outfmt 6 | sort; }
 
 search() { FTMR_REPORT=$out.json launch "$1" blast -o "$out" --db db.fasta --partitions "$2" queries.fasta; }
 killed_search() {

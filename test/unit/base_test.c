@@ -76,6 +76,44 @@ TEST(doubles_match_printf)
     }
 }
 
+TEST(doubles_are_read_as_strtod_reads_them)
+{
+    for (int round = 0; round < 500000; round++) {
+        const char alphabet[] = "0123456789012345678901234567890123456789..--e+x";
+        char room[24] = {0}, *end;
+        ftmr_str text = random_text(room, 1 + below(20), alphabet, sizeof alphabet - 1);
+        double ours = 0, theirs = strtod(room, &end);
+        bool valid = text.size && !*end && isfinite(theirs);
+        assert_int_equal(ftmr_parse_double(text, &ours), valid);
+        if (valid)
+            assert_memory_equal(&ours, &theirs, sizeof ours);
+    }
+}
+
+TEST(a_span_ends_at_either_byte)
+{
+    for (int round = 0; round < 50000; round++) {
+        char room[80] = {0};
+        ftmr_str text = random_text(room, 70, "abcdefghijklmnopqrstuvwxyz,;", 28);
+        text.size = below(text.size + 1);
+        assert_int_equal(ftmr_span_before(text, ',', ';'),
+                         ftmr_min(strcspn(room, ",;"), text.size));
+    }
+}
+
+TEST(signed_numbers_are_put_as_printf_puts_them)
+{
+    ftmr_status status = {0};
+    ftmr_part part = {0};
+    for (int round = 0; round < 20000; round++) {
+        int64_t number = round ? (int64_t)any() >> below(64) : INT64_MIN;
+        assert_true(ftmr_part_open(&part, &status, NULL, ""));
+        ftmr_put_i64((ftmr_out){NULL, &part}, number, 0);
+        assert_string_equal(part.buffer.data, ftmr_path_of("%" PRId64, number).text);
+    }
+    ftmr_buffer_free(&part.buffer);
+}
+
 /* Stored data and the order of output depend on these. */
 TEST(hashes_have_their_fixed_values)
 {
@@ -181,6 +219,9 @@ int main(void)
         cmocka_unit_test(words_are_runs_between_ascii_white_space),
         cmocka_unit_test(whole_numbers_match_printf),
         cmocka_unit_test(doubles_match_printf),
+        cmocka_unit_test(doubles_are_read_as_strtod_reads_them),
+        cmocka_unit_test(a_span_ends_at_either_byte),
+        cmocka_unit_test(signed_numbers_are_put_as_printf_puts_them),
         cmocka_unit_test(hashes_have_their_fixed_values),
         cmocka_unit_test(any_flipped_bit_changes_both_halves_of_a_digest),
         cmocka_unit_test(radix_sort_is_stable),

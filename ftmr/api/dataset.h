@@ -134,7 +134,10 @@ FTMR_INLINE uint64_t ftmr_no_prefix(ftmr_str key)
     }                                                                                          \
     FTMR_OUTLINE bool name##_ftmr_settle(ftmr_settler *settler_)                               \
     {                                                                                          \
-        return ftmr_group(settler_, &name##_ftmr_shape);                                       \
+        return FTMR_OR_ELSE(FTMR_IF_GIVEN(key_order),                                          \
+                            ftmr_group_by_sorting(settler_, &name##_ftmr_shape, true))         \
+                   ftmr_group_if_ordered(settler_, &name##_ftmr_shape) ||                      \
+               ftmr_group_by_table(settler_, &name##_ftmr_shape);                              \
     }
 
 #define FTMR_DATASET_RECORDS(name, K, V)                                                      \

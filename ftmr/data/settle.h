@@ -7,7 +7,8 @@
 #define FTMR_DATA_SETTLE_H
 
 #include "cursor.h"
-#include "group.h"
+#include "group_by_sorting.h"
+#include "group_by_table.h"
 
 /* Runs that are about to be merged have small pieces, so that many can be open at once. */
 #define FTMR_MERGE_PAGE_BYTES (32 * FTMR_KIB)

@@ -75,19 +75,31 @@ typedef struct {
 
 /* ---- Values */
 
+/* One copy for all the settings, which is quicker to compile. */
+FTMR_OUTLINE bool ftmr_take_number(ftmr_str *text, uint64_t *number)
+{
+    return ftmr_take_u64(text, number);
+}
+
+FTMR_FN bool ftmr_parse_number(ftmr_str text, uint64_t *number)
+{
+    return ftmr_take_number(&text, number) && !text.size;
+}
+
 /* A decimal number and a unit from `units`, such as "s=1|m=60", in either case. */
 FTMR_FN bool ftmr_parse_quantity(const char *text, const char *units, double *quantity)
 {
     ftmr_str rest = ftmr_trim(ftmr_cstr(text)), unit, choices = ftmr_cstr(units);
     uint64_t whole = 0, scale = 0;
-    bool has_digits = ftmr_take_u64(&rest, &whole);
+    bool has_digits = ftmr_take_number(&rest, &whole);
     double number = (double)whole, place = 1;
     if (rest.size && *rest.data == '.')
         for (ftmr_take(&rest, 1); rest.size && *rest.data >= '0' && *rest.data <= '9';
              has_digits = true)
             number += (place /= 10) * (*ftmr_take(&rest, 1).data - '0');
     rest = ftmr_trim(rest);
-    while (has_digits && ftmr_take_until(&choices, '=', &unit) && ftmr_take_u64(&choices, &scale)) {
+    while (has_digits && ftmr_take_until(&choices, '=', &unit) &&
+           ftmr_take_number(&choices, &scale)) {
         bool same = unit.size == rest.size;
         for (size_t i = 0; same && i < unit.size; i++)
             same = (rest.data[i] | 0x20) == unit.data[i];
@@ -148,7 +160,7 @@ FTMR_FN uint64_t ftmr_number_setting(ftmr_status *status, const char *variable, 
     if (!text)
         return 0;
     bool valid = units ? ftmr_parse_quantity(text, units, &quantity) && quantity <= (double)most
-                       : ftmr_parse_u64(ftmr_trim(ftmr_cstr(text)), &number);
+                       : ftmr_parse_number(ftmr_trim(ftmr_cstr(text)), &number);
     number = units && valid ? (uint64_t)quantity : number;
     if (!valid || number < least || number > most)
         ftmr_bad_setting(status, variable, text, wanted);
@@ -203,9 +215,9 @@ FTMR_FN void ftmr_read_faults(ftmr_status *status, const char *option, ftmr_sett
         ftmr_fault fault = {0, 0, 0, 1};
         if (settings->fault_count == FTMR_MOST_FAULTS ||
             !ftmr_parse_choice(ftmr_take_field(&item, ':'), FTMR_FAULT_NAMES, &fault.action) ||
-            !ftmr_parse_u64(ftmr_take_field(&item, ':'), &fault.rank) ||
+            !ftmr_parse_number(ftmr_take_field(&item, ':'), &fault.rank) ||
             !ftmr_parse_choice(ftmr_take_field(&item, ':'), FTMR_POINT_NAMES, &fault.point) ||
-            (item.size && !ftmr_parse_u64(item, &fault.visit))) {
+            (item.size && !ftmr_parse_number(item, &fault.visit))) {
             ftmr_bad_setting(
                 status, "FTMR_INJECT", text,
                 "up to 64 of FAULT:RANK:POINT[:VISIT] with commas between, where FAULT "

@@ -1,0 +1,94 @@
+/* Grouping sorted keys. An entry points at its record, so the pieces stay pinned. */
+#ifndef FTMR_DATA_GROUP_BY_SORTING_H
+#define FTMR_DATA_GROUP_BY_SORTING_H
+
+#include "group.h"
+
+FTMR_INLINE int ftmr_compare_records(const void *context, const char *a, const char *b)
+{
+    const ftmr_shape *shape = (const ftmr_shape *)context;
+    ftmr_str first = ftmr_read_item(&a, shape->key_size);
+    return ftmr_compare_keys(shape, first, ftmr_read_item(&b, shape->key_size));
+}
+
+FTMR_HOT size_t ftmr_list_records(ftmr_settler *settler, const ftmr_shape *shape)
+{
+    ftmr_store *store = settler->store;
+    ftmr_buffer *buffer = &settler->table->spare;
+    size_t count = 0;
+    for (size_t pinned_bytes = 0; settler->taken < settler->offered; settler->taken++) {
+        ftmr_piece *piece = settler->records[settler->taken];
+        size_t entry_bytes = count * sizeof(ftmr_entry);
+        pinned_bytes += piece->block.capacity;
+        if (settler->taken && (pinned_bytes > store->budget_bytes / 4 * 3 ||
+                               2 * entry_bytes + pinned_bytes / 2 > settler->work_bytes))
+            break;
+        size_t most = ftmr_min(piece->frame.size, FTMR_PAGE_BYTES);
+        if (!ftmr_buffer_reserve(store->status, buffer,
+                                 2 * (entry_bytes + most * sizeof(ftmr_entry)), entry_bytes) ||
+            !ftmr_pin(store, piece))
+            break;
+        ftmr_entry *entries = (ftmr_entry *)(void *)buffer->data;
+        for (const char *at = ftmr_payload(piece), *end = at + piece->frame.size; at < end;
+             count++) {
+            entries[count].item = at;
+            entries[count].order = ftmr_order_of(shape, ftmr_read_record(&at, shape).key);
+        }
+    }
+    return count;
+}
+
+/* Puts the records that have the first one's key, and returns how many they are. */
+FTMR_HOT size_t ftmr_put_equal_records(ftmr_settler *settler, const ftmr_shape *shape,
+                                       const ftmr_entry *entries, size_t count, bool combining)
+{
+    const char *at = entries->item;
+    ftmr_str key = ftmr_read_item(&at, shape->key_size), values = ftmr_str_of(at, 0);
+    ftmr_read_item(&at, shape->value_size);
+    values.size = (size_t)(at - values.data);
+    size_t equal = 1;
+    for (; equal < count && entries[equal].order == entries->order; equal++) {
+        __builtin_prefetch(entries[ftmr_min(equal + 16, count - 1)].item);
+        at = entries[equal].item;
+        if (ftmr_compare_keys(shape, key, ftmr_read_item(&at, shape->key_size)))
+            break;
+        ftmr_str value = ftmr_read_item(&at, shape->value_size);
+        ftmr_buffer *buffer = &settler->values;
+        if (!ftmr_buffer_reserve(settler->store->status, buffer,
+                                 values.size + ftmr_item_room(shape->value_size, value),
+                                 equal > 1 ? values.size : 0))
+            return count;
+        if (equal == 1)
+            memcpy(buffer->data, values.data, values.size);
+        char *end = buffer->data + values.size;
+        if (shape->combine && combining)
+            shape->combine(buffer->data, value.data);
+        else
+            end = ftmr_write_item(end, shape->value_size, value);
+        values = ftmr_str_of(buffer->data, (size_t)(end - buffer->data));
+    }
+    ftmr_put_group(settler, shape, key, values, shape->combine && combining ? 1 : equal);
+    return equal;
+}
+
+FTMR_HOT bool ftmr_group_by_sorting(ftmr_settler *settler, const ftmr_shape *shape, bool combining)
+{
+    size_t count = ftmr_list_records(settler, shape);
+    ftmr_entry *entries = (ftmr_entry *)(void *)settler->table->spare.data;
+    if (shape->key_prefix && !shape->compare_keys && shape->key_size == FTMR_VARIABLE)
+        ftmr_sort_strings(entries, entries + count, count, 0, 16);
+    else
+        ftmr_sort_entries(entries, entries + count, count, ftmr_compare_records, shape);
+    for (size_t at = 0; at < count;) {
+        const char *ahead = entries[ftmr_min(at + 16, count - 1)].item;
+        __builtin_prefetch(ahead);
+        __builtin_prefetch(ahead + 64);
+        __builtin_prefetch(ahead + 112);
+        at += ftmr_put_equal_records(settler, shape, entries + at, count - at, combining);
+    }
+    for (size_t i = 0; i < settler->taken; i++)
+        ftmr_unpin(settler->store, settler->records[i]);
+    return settler->store->status->code != FTMR_FAILED;
+}
+
+#endif

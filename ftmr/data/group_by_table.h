@@ -1,0 +1,204 @@
+/* Grouping hashed keys. A slot holds the sum when combining, and otherwise an ftmr_extent. */
+#ifndef FTMR_DATA_GROUP_BY_TABLE_H
+#define FTMR_DATA_GROUP_BY_TABLE_H
+
+#include "group.h"
+
+typedef struct {
+    uint32_t count;
+    uint32_t end; /* First the bytes of the values, then where in the buffer the next one goes. */
+} ftmr_extent;
+
+typedef enum { FTMR_PASS_MEASURE, FTMR_PASS_PLACE } ftmr_pass;
+
+FTMR_HOT size_t ftmr_group_slot_bytes(const ftmr_shape *shape)
+{
+    return ftmr_slot_bytes(shape, shape->combine ? shape->value_size : sizeof(ftmr_extent));
+}
+
+FTMR_HOT void ftmr_note_value(ftmr_settler *settler, const ftmr_shape *shape, ftmr_pass pass,
+                              char *payload, bool known, ftmr_str value)
+{
+    ftmr_extent *extent = (ftmr_extent *)(void *)payload;
+    size_t bytes = shape->value_size == FTMR_VARIABLE ? value.size : shape->value_size;
+    if (shape->combine && known) {
+        shape->combine(payload, value.data);
+    } else if (shape->combine) {
+        memcpy(payload, value.data, bytes);
+    } else {
+        if (pass == FTMR_PASS_PLACE)
+            memcpy(settler->values.data + extent->end, value.data, bytes);
+        else
+            extent->count++;
+        extent->end += (uint32_t)bytes;
+    }
+}
+
+FTMR_HOT bool ftmr_note_record(ftmr_settler *settler, const ftmr_shape *shape, ftmr_pass pass,
+                               ftmr_index index, ftmr_key key, const ftmr_record *record)
+{
+    char *slot;
+    key.words.high = shape->key_size <= 8 ? 0 : key.words.high;
+    bool known = ftmr_table_find(settler->table, index, shape, ftmr_group_slot_bytes(shape), key,
+                                 &record->key, &slot);
+    if (pass != FTMR_PASS_PLACE && !known &&
+        !ftmr_table_claim(settler->table, shape, key.words, &record->key, slot))
+        return false;
+    ftmr_note_value(settler, shape, pass, slot + ftmr_key_word_bytes(shape), known, record->value);
+    return true;
+}
+
+/* Looks up a batch of records, and returns where they end, or NULL if memory has run out. A run of
+ * sums reads as records with a `gap` after each key, for its count of one. */
+FTMR_HOT const char *ftmr_note_batch_of_records(ftmr_settler *settler, const ftmr_shape *shape,
+                                                ftmr_pass pass, ftmr_str bytes, size_t gap)
+{
+    const ftmr_index index = settler->table->index;
+    const char *at = bytes.data, *end = at + bytes.size;
+    ftmr_key keys[FTMR_BATCH];
+    ftmr_record records[FTMR_BATCH];
+    size_t count = 0;
+    for (; count < FTMR_BATCH && at < end; count++) {
+        __builtin_prefetch(at + 2048);
+        ftmr_str key = ftmr_read_item(&at, shape->key_size);
+        const char *value = at += gap; /* With its length, if it has one. */
+        ftmr_read_item(&at, shape->value_size);
+        keys[count] = ftmr_key_of(shape, key);
+        records[count].key = key;
+        records[count].value = ftmr_str_of(value, (size_t)(at - value));
+        ftmr_prefetch_slot(index, ftmr_group_slot_bytes(shape), keys[count].hash);
+    }
+    for (size_t i = 0; i < count; i++)
+        if (!ftmr_note_record(settler, shape, pass, index, keys[i], &records[i]))
+            return NULL;
+    return at;
+}
+
+/* Looks up all that is in a piece. */
+FTMR_HOT bool ftmr_table_pass(ftmr_settler *settler, const ftmr_shape *shape, ftmr_pass pass,
+                              ftmr_piece *piece)
+{
+    ftmr_table *table = settler->table;
+    bool has_sums = shape->combine && piece->frame.kind == FTMR_FRAME_GROUPS;
+    if (!ftmr_pin(settler->store, piece))
+        return false;
+    const char *at = ftmr_payload(piece);
+    const char *end = has_sums ? ftmr_marks_of(piece).data : at + piece->frame.size;
+    while (at && at < end) {
+        bool has_room =
+            pass == FTMR_PASS_PLACE || table->count < ftmr_table_limit(table->index.capacity) ||
+            ftmr_table_grow(table, shape, ftmr_group_slot_bytes(shape), 65 - table->index.shift);
+        at = has_room ? ftmr_note_batch_of_records(settler, shape, pass,
+                                                   ftmr_str_of(at, (size_t)(end - at)), has_sums)
+                      : NULL;
+    }
+    ftmr_unpin(settler->store, piece);
+    return at != NULL;
+}
+
+FTMR_FN int ftmr_compare_slots(const void *context, const char *a, const char *b)
+{
+    const ftmr_settler *settler = (const ftmr_settler *)context;
+    return ftmr_compare_keys(settler->shape, ftmr_slot_key(settler->table, settler->shape, a),
+                             ftmr_slot_key(settler->table, settler->shape, b));
+}
+
+/* An entry for each key of the table, in order. NULL if memory has run out. */
+FTMR_HOT const ftmr_entry *ftmr_order_slots(ftmr_settler *settler, const ftmr_shape *shape)
+{
+    ftmr_table *table = settler->table;
+    const size_t slot_bytes = ftmr_group_slot_bytes(shape), count = table->count;
+    if (!ftmr_buffer_reserve(table->status, &table->spare, (2 * count + 1) * sizeof(ftmr_entry), 0))
+        return NULL;
+    if (shape->combine)
+        ftmr_table_compact(table, shape, slot_bytes); /* No more lookups, and denser to read. */
+    ftmr_entry *entries = (ftmr_entry *)(void *)table->spare.data;
+    const char *slot = table->index.slots, *last = slot + table->index.capacity * slot_bytes;
+    for (size_t filled = 0; filled < count; slot += slot_bytes) {
+        entries[filled].item = slot;
+        entries[filled].order = ftmr_hash_words(shape, ftmr_slot_words(shape, slot));
+        filled += shape->combine || (ftmr_slot_is_used(shape, slot) | (slot == last));
+    }
+    ftmr_sort_entries(entries, entries + count, count, ftmr_compare_slots, settler);
+    return entries;
+}
+
+/* Whether the table, grown once more if it is about to, and the values still fit. */
+FTMR_FN bool ftmr_table_has_room(const ftmr_settler *settler, size_t value_bytes)
+{
+    const ftmr_table *table = settler->table;
+    size_t slots = ftmr_max(table->index.capacity, 3 * table->count);
+    size_t bytes = slots * table->slot_bytes + table->count * 2 * sizeof(ftmr_entry) +
+                   table->long_key_bytes + value_bytes * (settler->shape->compare_values ? 6 : 1);
+    return bytes < settler->work_bytes && value_bytes < 2 * FTMR_GIB;
+}
+
+FTMR_FN bool ftmr_start_grouping(ftmr_settler *settler, size_t slot_bytes)
+{
+    size_t bytes = settler->sums ? ftmr_total_bytes(settler->sums) : 0;
+    for (size_t i = 0; i < settler->offered; i++)
+        bytes += settler->records[i]->frame.size;
+    size_t keys = ftmr_min(settler->expected_keys, bytes / 8) + FTMR_BATCH;
+    keys = ftmr_min(keys, settler->work_bytes / 8 / slot_bytes);
+    unsigned log2_capacity = 8;
+    while (ftmr_table_limit((size_t)1 << log2_capacity) < keys)
+        log2_capacity++;
+    return ftmr_table_start(settler->table, slot_bytes, log2_capacity, FTMR_SALT_C);
+}
+
+/* The second pass of grouping: every key gets its place in one buffer, and the values go there. */
+FTMR_HOT bool ftmr_place_values(ftmr_settler *settler, const ftmr_shape *shape,
+                                const ftmr_entry *entries)
+{
+    uint32_t start = 0;
+    for (size_t i = 0; i < settler->table->count; i++) {
+        size_t offset = (size_t)(entries[i].item - settler->table->index.slots);
+        ftmr_extent *extent = (ftmr_extent *)(void *)(settler->table->index.slots + offset +
+                                                      ftmr_key_word_bytes(shape));
+        uint32_t bytes = extent->end;
+        extent->end = start;
+        start += bytes;
+    }
+    bool placed = ftmr_buffer_reserve(settler->store->status, &settler->values, start, 0);
+    for (size_t i = 0; placed && shape->value_size && i < settler->taken; i++)
+        placed = ftmr_table_pass(settler, shape, FTMR_PASS_PLACE, settler->records[i]);
+    return placed;
+}
+
+FTMR_HOT bool ftmr_group_by_table(ftmr_settler *settler, const ftmr_shape *shape)
+{
+    ftmr_table *table = settler->table;
+    bool good = ftmr_start_grouping(settler, ftmr_group_slot_bytes(shape));
+    size_t sums = settler->sums ? settler->sums->count : 0;
+    for (size_t next = 0, value_bytes = 0;
+         good && settler->taken < settler->offered &&
+         (!settler->taken || ftmr_table_has_room(settler, value_bytes));
+         next++) {
+        ftmr_piece *piece =
+            next < sums ? settler->sums->at[next] : settler->records[settler->taken++];
+        good = ftmr_table_pass(settler, shape, FTMR_PASS_MEASURE, piece);
+        value_bytes += shape->combine ? 0 : piece->frame.size;
+    }
+    const ftmr_entry *entries = good ? ftmr_order_slots(settler, shape) : NULL;
+    if (!entries || (!shape->combine && !ftmr_place_values(settler, shape, entries)))
+        return false;
+
+    for (size_t i = 0, start = 0, count = table->count; i < count; i++) {
+        __builtin_prefetch(entries[ftmr_min(i + 16, count - 1)].item);
+        ftmr_str key = ftmr_slot_key(table, shape, entries[i].item);
+        const char *payload = entries[i].item + ftmr_key_word_bytes(shape);
+        if (shape->combine) {
+            ftmr_run_put(&settler->run, shape, key, ftmr_str_of(payload, shape->value_size), 1, 0);
+        } else {
+            ftmr_extent extent = *(const ftmr_extent *)(const void *)payload;
+            ftmr_put_group(settler, shape, key,
+                           ftmr_str_of(settler->values.data + start, extent.end - start),
+                           extent.count);
+            start = extent.end;
+        }
+    }
+    settler->expected_keys = table->count + table->count / 16;
+    return true;
+}
+
+#endif

@@ -13,12 +13,14 @@ export OMPI_CC=${OMPI_CC:-gcc} OMPI_CXX=${OMPI_CXX:-g++} BLAST_USAGE_REPORT=fals
 export OMPI_MCA_btl_tcp_if_include=lo OMPI_MCA_oob_tcp_if_include=lo
 export PRTE_MCA_odls_base_sigkill_timeout=0 OMPI_MCA_odls_base_sigkill_timeout=0
 
+declare -A MPI_VERSIONS=(["$MPIRUN"]=$("$MPIRUN" --version))
+
 # launch RANKS PROGRAM ARGS...: one launch, with no ftmr-run. Its messages go to ./errors too.
 # TRANSPORT may be tcp. RANK_PREFIX is a command to start each rank with.
 launch() {
     local ranks=$1 program=$2 status=0 options=() prefix=()
     shift 2
-    case $("$MPIRUN" --version) in
+    case ${MPI_VERSIONS[$MPIRUN]:-$("$MPIRUN" --version)} in
     *"MPI) "[5-9]*)
         options=(--map-by :OVERSUBSCRIBE --bind-to none --mca pml ob1 --mca btl "self,${TRANSPORT:-sm}")
         [[ $backend == abort-restart || -n ${WITHOUT_FT:-} ]] ||

@@ -13,13 +13,13 @@ ANALYSIS_BUDGET := -Xclang -analyzer-config -Xclang max-nodes=20000
 # The library in every language, compiler and level that a user may choose.
 WAYS := $(foreach compiler,gcc clang,$(foreach language,c11 c++17,$(foreach level,0 g 1 2 3,$(compiler)_$(language)_$(level))))
 
-.PHONY: lint-all lint-format lint-scripts lint-headers
+.PHONY: lint-all lint-format lint-scripts lint-headers lint-layers
 
 lint:
 	$(SETUP) build lint
 	$(AGAIN) -k lint-all
 
-lint-all: lint-format lint-scripts lint-headers $(WAYS:%=$(BUILD)/lint/%.way) \
+lint-all: lint-format lint-scripts lint-headers lint-layers $(WAYS:%=$(BUILD)/lint/%.way) \
 	$(PROGRAMS:%=$(BUILD)/lint/%.warnings) $(PROGRAMS:%=$(BUILD)/lint/%.tidy)
 	@echo 'lint: clean'
 
@@ -31,6 +31,14 @@ lint-format:
 
 lint-scripts:
 	@shellcheck -x $(SCRIPTS)
+
+# A folder includes only those before it.
+LAYERS := base backends data io net job checkpoint round task recovery driver api readers testing
+lint-layers:
+	@awk -v layers='$(LAYERS)' 'BEGIN { for (n = split(layers, name); n; n--) level[name[n]] = n } \
+		function folder(path, parts, n) { n = split(path, parts, "/"); return parts[n - 1] } \
+		/^#include "\.\./ && !(level[folder($$2)] && level[folder($$2)] < level[folder(FILENAME)]) { print FILENAME ": " $$0; bad = 1 } \
+		END { exit bad }' $(filter-out ftmr.h,$(HEADERS))
 
 # Each header compiles alone, which it could not if includes went round.
 lint-headers:

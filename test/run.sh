@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# run.sh BUILD [PATTERN]: runs the tests whose names match, each in a folder of its own.
+# run.sh BUILD [PATTERN]: runs the tests whose names match it and not $EXCEPT, each in a folder of its own.
 #
 # A test is a function test_NAME in test/jobs/*.sh. One named test_NAME_on runs once for each
 # backend, and test_NAME_on_ulfm for each ULFM backend, with $backend set.
@@ -38,7 +38,7 @@ run_one() {
 
 run_all() {
     local name backend
-    for name in $(compgen -A function test_ | grep -E -- "$1"); do
+    for name in $(compgen -A function test_ | grep -E -- "$1" | grep -vE -- "${EXCEPT:-^$}"); do
         local backends=("$MAIN_BACKEND")
         [[ $name != *_on ]] || backends=(abort-restart ulfm-wc ulfm-nwc)
         [[ $name != *_on_ulfm ]] || backends=(ulfm-wc ulfm-nwc)

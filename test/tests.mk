@@ -1,4 +1,4 @@
-# The tests and benchmarks, included by the Makefile.
+# The tests and the long checks, included by the Makefile.
 
 UNITS := $(patsubst test/unit/%.c,$(BUILD)/unit/%,$(wildcard test/unit/*_test.c)) $(BUILD)/unit/portable_test
 UNIT_FILES := $(wildcard test/unit/*.h) $(HEADERS) $(BUILD)/flags
@@ -17,7 +17,10 @@ count_kills := 500
 count_corruptions := 500
 count_random := 200
 
-.PHONY: $(OTHER_MPIS:%=on-%) test-setup $(TRIALS) check-fuzz check-nodes check-slurm
+RANKS ?= 64 128 256 512 1024 2048
+
+.PHONY: $(OTHER_MPIS:%=on-%) test-setup suite-programs $(TRIALS) check-fuzz check-nodes check-slurm \
+	check-files check-sanitizers check-coverage check-scale
 
 test: test-setup
 	@test/run.sh $(BUILD) '$(ONLY)'
@@ -26,8 +29,14 @@ test-setup:
 	$(SETUP) build test
 	$(AGAIN) test-programs
 
-check-fuzz: test-setup
-	@test/proof/fuzz.sh $(BUILD)
+check-fuzz check-files: check-%: test-setup
+	@test/proof/$*.sh $(BUILD)
+
+check-sanitizers check-coverage: check-%: test-setup
+	@test/proof/instrumented.sh $(BUILD) $*
+
+check-scale: test-setup
+	@test/proof/scale.sh $(BUILD) $(RANKS)
 
 check-nodes check-slurm: check-%: test-setup
 	$(SETUP) $*
@@ -36,9 +45,11 @@ check-nodes check-slurm: check-%: test-setup
 $(TRIALS): check-%: test-setup
 	@test/proof/trials.sh $(BUILD) $* $(or $(COUNT),$(count_$*)) $(or $(SEED),1)
 
-test-programs: $(foreach backend,$(BACKENDS),$(EVERYWHERE:%=$(BUILD)/$(backend)/%)) \
-	$(ONCE:%=$(BUILD)/$(MAIN_BACKEND)/%) $(UNITS) $(TOOLS) $(BUILD)/gen $(BUILD)/sabotage.so \
-	$(BUILD)/single/ftmr.h $(OTHER_MPIS:%=on-%)
+test-programs: suite-programs $(BUILD)/single/ftmr.h $(OTHER_MPIS:%=on-%) \
+	$(if $(shell command -v smpicc),$(BUILD)/simulated)
+
+suite-programs: $(foreach backend,$(BACKENDS),$(EVERYWHERE:%=$(BUILD)/$(backend)/%)) \
+	$(ONCE:%=$(BUILD)/$(MAIN_BACKEND)/%) $(UNITS) $(TOOLS) $(BUILD)/gen $(BUILD)/sabotage.so
 
 $(OTHER_MPIS:%=on-%): on-%:
 	@$(MAKE) -s --no-print-directory MPICC=mpicc.$* MPIRUN=mpirun.$* BUILD=$(BUILD)/$* \
@@ -54,6 +65,11 @@ $(BUILD)/unit/portable_test: test/unit/base_test.c $(UNIT_FILES)
 
 $(BUILD)/sabotage.so: test/programs/sabotage.c $(BUILD)/flags
 	@$(MPICC) -std=c11 -D_GNU_SOURCE $(WARNINGS) -O2 -shared -fPIC -Wl,--as-needed $< -o $@
+
+METERED := realloc free madvise sched_yield MPI_Isend MPI_Improbe MPI_Imrecv MPI_Finalize
+$(BUILD)/simulated: samples/wordcount.c test/proof/meter.c $(HEADERS)
+	@echo "cc $@"
+	@smpicc -std=c11 -D_GNU_SOURCE -DSMPI_NO_OVERRIDE_MALLOC -O1 -I. $(filter %.c,$^) $(METERED:%=-Wl,--wrap=%) -o $@
 
 $(BUILD)/gen: test/bench/gen.c
 	@mkdir -p $(@D); $(CC) -O2 $< -o $@ -lm

@@ -96,7 +96,8 @@ int posix_fadvise(int, off_t, off_t, int);
 #define FTMR_MTIME_NANOSECONDS(info) ((info)->st_mtimensec)
 #endif
 
-enum { FTMR_CLOCK_MONOTONIC = 1, FTMR_ADVISE_WILL_NEED = 3, FTMR_ADVISE_DONT_NEED = 4 };
+enum { FTMR_CLOCK_MONOTONIC = 1, FTMR_CLOCK_OF_THREAD = 3 };
+enum { FTMR_ADVISE_WILL_NEED = 3, FTMR_ADVISE_DONT_NEED = 4 };
 enum { FTMR_PATH_BYTES = 4096 };
 
 FTMR_HOT size_t ftmr_min(size_t a, size_t b) { return a < b ? a : b; }
@@ -116,13 +117,15 @@ FTMR_HOT unsigned ftmr_log2_up(size_t value)
     return value <= 1 ? 0 : 64 - (unsigned)__builtin_clzll(value - 1);
 }
 
-/* Not MPI_Wtime, which the background thread may not call. */
-FTMR_FN double ftmr_seconds(void)
+FTMR_FN double ftmr_seconds_by(int clock)
 {
     struct timespec now;
-    clock_gettime(FTMR_CLOCK_MONOTONIC, &now);
+    clock_gettime(clock, &now);
     return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
 }
+
+/* Not MPI_Wtime, which the background thread may not call. */
+FTMR_FN double ftmr_seconds(void) { return ftmr_seconds_by(FTMR_CLOCK_MONOTONIC); }
 
 FTMR_FN void ftmr_sleep(double seconds)
 {

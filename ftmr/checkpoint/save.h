@@ -110,6 +110,7 @@ FTMR_FN void ftmr_note_batch(ftmr_job *job, const ftmr_batch *batch)
 {
     ftmr_checkpoints *checkpoints = &job->checkpoints;
     job->account.checkpoint_bytes += batch->bytes;
+    job->account.copier_seconds += batch->processor_seconds;
     if (batch->error && batch->error != ECANCELED) {
         checkpoints->error = batch->error;
         job->says.flags |= FTMR_SAYS_SAVE_FAILED;

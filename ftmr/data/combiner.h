@@ -84,7 +84,8 @@ FTMR_HOT size_t ftmr_combine_waiting(ftmr_emitter *emitter, const ftmr_shape *sh
         key.words.high = shape->key_size <= 8 ? 0 : key.words.high;
         const char *value = emitter->values.at + i * shape->value_size;
         const ftmr_str *bytes = &emitter->long_keys[i];
-        if (FTMR_LIKELY(ftmr_table_find(table, index, shape, slot_bytes, key, bytes, &slot))) {
+        if (FTMR_LIKELY(ftmr_table_find(table, index, shape, slot_bytes, key.words,
+                                        ftmr_home_of(index, key.hash), bytes, &slot))) {
             shape->combine(slot + ftmr_key_word_bytes(shape), value);
             continue;
         }
@@ -104,7 +105,8 @@ FTMR_HOT void ftmr_start_lookup(ftmr_emitter *emitter, const ftmr_shape *shape, 
                                 ftmr_str bytes)
 {
     ftmr_key key = ftmr_key_of(shape, bytes);
-    ftmr_prefetch_slot(emitter->table.index, ftmr_slot_bytes(shape, shape->value_size), key.hash);
+    ftmr_prefetch_slot(emitter->table.index, ftmr_slot_bytes(shape, shape->value_size),
+                       ftmr_home_of(emitter->table.index, key.hash));
     emitter->keys[at] = key;
 }
 

@@ -34,43 +34,47 @@ FTMR_HOT void ftmr_note_value(ftmr_settler *settler, const ftmr_shape *shape, ft
     }
 }
 
-FTMR_HOT bool ftmr_note_record(ftmr_settler *settler, const ftmr_shape *shape, ftmr_pass pass,
-                               ftmr_index index, ftmr_key key, const ftmr_record *record)
+/* A run of sums reads as records with a `gap` after each key, for its count of one. A value comes
+ * with its length, if it has one. */
+FTMR_HOT ftmr_record ftmr_take_for_table(const char **at, const ftmr_shape *shape, size_t gap)
 {
-    char *slot;
-    key.words.high = shape->key_size <= 8 ? 0 : key.words.high;
-    bool known = ftmr_table_find(settler->table, index, shape, ftmr_group_slot_bytes(shape), key,
-                                 &record->key, &slot);
-    if (pass != FTMR_PASS_PLACE && !known &&
-        !ftmr_table_claim(settler->table, shape, key.words, &record->key, slot))
-        return false;
-    ftmr_note_value(settler, shape, pass, slot + ftmr_key_word_bytes(shape), known, record->value);
-    return true;
+    ftmr_record record;
+    record.key = ftmr_read_item(at, shape->key_size);
+    record.value.data = *at += gap;
+    ftmr_read_item(at, shape->value_size);
+    record.value.size = (size_t)(*at - record.value.data);
+    return record;
 }
 
-/* Looks up a batch of records, and returns where they end, or NULL if memory has run out. A run of
- * sums reads as records with a `gap` after each key, for its count of one. */
+/* Looks up a batch of records, and returns where they end, or NULL if memory has run out. */
 FTMR_HOT const char *ftmr_note_batch_of_records(ftmr_settler *settler, const ftmr_shape *shape,
                                                 ftmr_pass pass, ftmr_str bytes, size_t gap)
 {
     const ftmr_index index = settler->table->index;
+    const size_t slot_bytes = ftmr_group_slot_bytes(shape);
     const char *at = bytes.data, *end = at + bytes.size;
-    ftmr_key keys[FTMR_BATCH];
-    ftmr_record records[FTMR_BATCH];
-    size_t count = 0;
-    for (; count < FTMR_BATCH && at < end; count++) {
-        __builtin_prefetch(at + 2048);
-        ftmr_str key = ftmr_read_item(&at, shape->key_size);
-        const char *value = at += gap; /* With its length, if it has one. */
-        ftmr_read_item(&at, shape->value_size);
-        keys[count] = ftmr_key_of(shape, key);
-        records[count].key = key;
-        records[count].value = ftmr_str_of(value, (size_t)(at - value));
-        ftmr_prefetch_slot(index, ftmr_group_slot_bytes(shape), keys[count].hash);
+    ftmr_words words[FTMR_BATCH];
+    size_t homes[FTMR_BATCH], count = 0;
+    for (const char *ahead = at; count < FTMR_BATCH && ahead < end; count++) {
+        __builtin_prefetch(ahead + 2048);
+        ftmr_key key = ftmr_key_of(shape, ftmr_take_for_table(&ahead, shape, gap).key);
+        if (!ftmr_keys_are_bare(shape))
+            words[count] = key.words;
+        ftmr_prefetch_slot(index, slot_bytes, homes[count] = ftmr_home_of(index, key.hash));
     }
-    for (size_t i = 0; i < count; i++)
-        if (!ftmr_note_record(settler, shape, pass, index, keys[i], &records[i]))
+    for (size_t i = 0; i < count; i++) {
+        char *slot;
+        ftmr_record record = ftmr_take_for_table(&at, shape, gap);
+        ftmr_words key =
+            ftmr_keys_are_bare(shape) ? ftmr_key_of(shape, record.key).words : words[i];
+        bool known = ftmr_table_find(settler->table, index, shape, slot_bytes, key, homes[i],
+                                     &record.key, &slot);
+        if (pass != FTMR_PASS_PLACE && !known &&
+            !ftmr_table_claim(settler->table, shape, key, &record.key, slot))
             return NULL;
+        ftmr_note_value(settler, shape, pass, slot + ftmr_key_word_bytes(shape), known,
+                        record.value);
+    }
     return at;
 }
 
@@ -143,6 +147,8 @@ FTMR_FN bool ftmr_start_grouping(ftmr_settler *settler, size_t slot_bytes)
     unsigned log2_capacity = 8;
     while (ftmr_table_limit((size_t)1 << log2_capacity) < keys)
         log2_capacity++;
+    /* While it still fits the cache, an emptier table is quicker. */
+    log2_capacity += log2_capacity <= 17 && keys > (size_t)1 << log2_capacity >> 2;
     return ftmr_table_start(settler->table, slot_bytes, log2_capacity, FTMR_SALT_C);
 }
 

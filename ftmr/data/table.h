@@ -63,9 +63,9 @@ FTMR_HOT size_t ftmr_home_of(ftmr_index index, uint64_t hash)
     return hash * index.salt >> index.shift;
 }
 
-FTMR_HOT void ftmr_prefetch_slot(ftmr_index index, size_t slot_bytes, uint64_t hash)
+FTMR_HOT void ftmr_prefetch_slot(ftmr_index index, size_t slot_bytes, size_t home)
 {
-    const char *slot = index.slots + ftmr_home_of(index, hash) * slot_bytes;
+    const char *slot = index.slots + home * slot_bytes;
     __builtin_prefetch(slot);
     if (64 % slot_bytes)
         __builtin_prefetch(slot + slot_bytes - 1);
@@ -74,20 +74,21 @@ FTMR_HOT void ftmr_prefetch_slot(ftmr_index index, size_t slot_bytes, uint64_t h
 /* Sets `*slot` to the key's slot and returns true, or to a free one for it and returns false.
  * `bytes` is read only if the key is long. */
 FTMR_HOT bool ftmr_table_find(const ftmr_table *table, ftmr_index index, const ftmr_shape *shape,
-                              size_t slot_bytes, ftmr_key key, const ftmr_str *bytes, char **slot)
+                              size_t slot_bytes, ftmr_words key, size_t home, const ftmr_str *bytes,
+                              char **slot)
 {
-    if (ftmr_keys_are_bare(shape) && FTMR_UNLIKELY(!(key.words.low | key.words.high))) {
+    if (ftmr_keys_are_bare(shape) && FTMR_UNLIKELY(!(key.low | key.high))) {
         *slot = index.slots + index.capacity * slot_bytes;
         return table->has_zero_key;
     }
-    for (size_t at = ftmr_home_of(index, key.hash);; at = (at + 1) & (index.capacity - 1)) {
+    for (size_t at = home;; at = (at + 1) & (index.capacity - 1)) {
         *slot = index.slots + at * slot_bytes;
         ftmr_words held = ftmr_slot_words(shape, *slot);
-        if (ftmr_key_is_long(shape, key.words)) {
-            if (held.low == key.words.low && held.high >= FTMR_LONG_KEY &&
+        if (ftmr_key_is_long(shape, key)) {
+            if (held.low == key.low && held.high >= FTMR_LONG_KEY &&
                 ftmr_str_equal(ftmr_slot_key(table, shape, *slot), *bytes))
                 return true;
-        } else if (FTMR_LIKELY(!((held.low ^ key.words.low) | (held.high ^ key.words.high)))) {
+        } else if (FTMR_LIKELY(!((held.low ^ key.low) | (held.high ^ key.high)))) {
             return true;
         }
         if (!ftmr_slot_is_used(shape, *slot))

@@ -35,7 +35,7 @@ typedef struct ftmr_batch {
     bool done;
     int error;
     uint64_t bytes;
-    double seconds;
+    double seconds, processor_seconds;
 } ftmr_batch;
 
 typedef struct {
@@ -179,7 +179,7 @@ FTMR_FN void ftmr_prefetch_file(const char *path)
 
 FTMR_FN void ftmr_run_batch(ftmr_copier *copier, ftmr_batch *batch)
 {
-    double started = ftmr_seconds();
+    double started = ftmr_seconds(), used = ftmr_seconds_by(FTMR_CLOCK_OF_THREAD);
     FTMR_EACH (errand, batch->errands) {
         ftmr_path path = ftmr_path_of("%s/%s", copier->directory.text, errand->name);
         if (errand->kind == FTMR_REMOVE_FILE) {
@@ -192,6 +192,7 @@ FTMR_FN void ftmr_run_batch(ftmr_copier *copier, ftmr_batch *batch)
         }
     }
     batch->seconds = ftmr_seconds() - started;
+    batch->processor_seconds = ftmr_seconds_by(FTMR_CLOCK_OF_THREAD) - used;
     if (batch->is_news && !batch->error)
         ftmr_pulse_raise(&copier->pulse->saves);
 }

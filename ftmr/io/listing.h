@@ -55,8 +55,7 @@ FTMR_FN bool ftmr_walk_path(ftmr_walk *walk, const char *path, size_t depth)
         ftmr_pack_text(status, &walk->files, path);
         ftmr_pack_number(status, &walk->files, (uint64_t)info.st_size);
         ftmr_pack_number(status, &walk->files, ftmr_modified(&info));
-        return ++walk->count <= FTMR_MOST_FILES ||
-               FTMR_ERROR(status, "more than %d input files, at %s", FTMR_MOST_FILES, path);
+        return true;
     }
     if (!S_ISDIR(info.st_mode))
         return FTMR_ERROR(status,
@@ -74,6 +73,9 @@ FTMR_FN bool ftmr_walk_path(ftmr_walk *walk, const char *path, size_t depth)
     ftmr_names names = FTMR_ZERO;
     bool good = ftmr_list_directory(status, path, "", &names) ||
                 ftmr_file_error(status, "read input", path);
+    if (good && (walk->count += names.count) > FTMR_MOST_FILES) /* Before each is looked at. */
+        good = FTMR_ERROR(status, "more than the limit of %d files and directories, at %s",
+                          FTMR_MOST_FILES, path);
     FTMR_EACH (name, names) {
         ftmr_path child = ftmr_path_of("%s/%s", path, *name);
         good =

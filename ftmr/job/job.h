@@ -212,7 +212,7 @@ typedef enum {
 
 typedef struct {
     uint64_t reported; /* Not 0; so one that is 0 is a dead rank's. */
-    double seconds[FTMR_PHASES];
+    double seconds[FTMR_PHASES], copier_seconds;
     uint64_t tasks, stolen_tasks, redone_tasks, resumed_records;
     uint64_t sent_bytes, spilled_bytes, checkpoint_bytes, checkpoints;
 } ftmr_account;

@@ -65,8 +65,9 @@ FTMR_FN void ftmr_json_account(FILE *file, const ftmr_account *account)
         ftmr_json_string(file, phase ? ", " : "\"seconds\": {", phases[phase]);
         ftmr_json_number(file, ": ", account->seconds[phase]);
     }
+    ftmr_json_number(file, "}, \"copier_processor_seconds\": ", account->copier_seconds);
     fprintf(file,
-            "}, \"tasks\": %" PRIu64 ", \"tasks_taken_over\": %" PRIu64
+            ", \"tasks\": %" PRIu64 ", \"tasks_taken_over\": %" PRIu64
             ", \"tasks_redone\": %" PRIu64 ", \"records_resumed\": %" PRIu64
             ", \"bytes_shuffled\": %" PRIu64 ", \"bytes_spilled\": %" PRIu64
             ", \"bytes_checkpointed\": %" PRIu64 ", \"checkpoints\": %" PRIu64,
@@ -86,6 +87,7 @@ FTMR_FN double ftmr_sum_accounts(const ftmr_job *job, ftmr_account *sum)
             sum->seconds[phase] += account->seconds[phase];
             busy += phase < FTMR_IN_WAIT ? account->seconds[phase] : 0;
         }
+        sum->copier_seconds += account->copier_seconds;
         sum->tasks += account->tasks;
         sum->stolen_tasks += account->stolen_tasks;
         sum->redone_tasks += account->redone_tasks;

@@ -21,6 +21,12 @@ FTMR_FN void ftmr_receive_fence(ftmr_job *job, int rank)
         ftmr_send_fence(job, rank);
 }
 
+FTMR_FN void ftmr_receive_sayings(ftmr_job *job, const ftmr_piece *piece)
+{
+    ftmr_sayings_merge(&job->status, &job->hears, ftmr_contents(piece));
+    job->steps_heard |= piece->frame.task;
+}
+
 FTMR_FN void ftmr_receive_task_news(ftmr_job *job, int rank, const ftmr_piece *piece)
 {
     ftmr_schedule *schedule = &job->schedule;
@@ -70,10 +76,9 @@ FTMR_FN void ftmr_receive(ftmr_job *job, int rank, ftmr_piece *piece)
     }
     if (!ftmr_pin(&job->store, piece))
         ftmr_die(job->status.message);
-    if (kind == FTMR_FRAME_SAYINGS) {
-        ftmr_sayings_merge(&job->status, &job->hears, ftmr_contents(piece));
-        job->steps_heard |= piece->frame.task;
-    } else if (kind == FTMR_FRAME_FENCE)
+    if (kind == FTMR_FRAME_SAYINGS)
+        ftmr_receive_sayings(job, piece);
+    else if (kind == FTMR_FRAME_FENCE)
         ftmr_receive_fence(job, rank);
     else if (kind == FTMR_FRAME_LAST)
         peer->last_heard = true;

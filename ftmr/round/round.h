@@ -40,7 +40,7 @@ FTMR_FN void ftmr_have_say(ftmr_job *job)
             ftmr_bits_add(status, &says->distrusted, (uint32_t)rank);
     ftmr_spread_add(&says->signature, job->signature);
     ftmr_say_status(says, job->wire.rank, status->code, status->message);
-    ftmr_sayings_pack(status, says, true, &packed);
+    ftmr_sayings_pack(status, says, !says->code, &packed);
     ftmr_sayings_merge(status, &job->hears, ftmr_view(&packed));
     free(packed.at);
     if (!alarmed && (says->code || says->flags & FTMR_SAYS_CUT_SHORT) &&

@@ -1,6 +1,6 @@
 # The benchmarks, included by the Makefile. RUNS sets how many rounds count, and ONLY picks jobs.
 
-BENCHES := bench bench-sweep bench-faults bench-science
+BENCHES := bench bench-sweep bench-matrix bench-faults bench-science bench-paper
 .PHONY: $(BENCHES) bench-setup bench-programs
 
 bench: bench-setup
@@ -9,14 +9,19 @@ bench: bench-setup
 bench-sweep: bench-setup
 	@test/bench/peers.sh $(BUILD) sweep
 
-bench-faults bench-science: bench-%: bench-setup
+bench-matrix: bench-setup
+	$(AGAIN) BUILD=$(BUILD)/native MPICC=$(MPICC) CFLAGS='$(CFLAGS) -march=native' \
+		$(addprefix $(BUILD)/native/$(MAIN_BACKEND)/,$(SAMPLES) jobs)
+	@test/bench/matrix.sh $(BUILD)
+
+bench-faults bench-science bench-paper: bench-%: bench-setup
 	@test/bench/$*.sh $(BUILD)
 
 bench-setup:
 	$(SETUP) build bench
 	$(AGAIN) bench-programs
 
-bench-programs: all $(BUILD)/gen $(BUILD)/mrmpi_peer $(foreach backend,$(BACKENDS),$(BUILD)/$(backend)/jobs) $(BUILD)/$(MAIN_BACKEND)/scenario
+bench-programs: all $(BUILD)/gen $(BUILD)/mrmpi_peer $(foreach backend,$(BACKENDS),$(BUILD)/$(backend)/jobs) $(BUILD)/$(MAIN_BACKEND)/scenario $(BUILD)/sabotage.so
 
 $(BUILD)/%/jobs: test/bench/jobs.c $(HEADERS) $(BUILD)/flags
 	@mkdir -p $(@D); echo "cc $@"

@@ -1,12 +1,13 @@
 # The benchmarks' inputs. Each is generated once, into the working directory.
 # shellcheck shell=bash
 
-# input NAME: makes it if it is not there. NAME@MB is the first lines of NAME, or NAME over again.
+# input NAME: makes it if it is not there. NAME@MB is NAME, cut or repeated to that size.
 input() {
     [[ ! -e $1 ]] || return 0
     echo "generating $1" >&2
     case $1 in
     folder*) input "source${1#folder}" && mkdir "$1.partial" && split -C 8k -a 5 "source${1#folder}" "$1.partial/" ;;
+    readings*) { echo station,date,humidity,temperature,remark && input "rows${1#readings}" && cat "rows${1#readings}"; } >"$1.partial" ;;
     *@*) resized "${1%@*}" "${1#*@}" >"$1.partial" ;;
     rmat*) "$BUILD/gen" rmat "${1#rmat}" 16 1 >"$1.partial" ;;
     *) "make_$1" >"$1.partial" ;;
@@ -17,9 +18,9 @@ input() {
 # Whole thousands of lines, which are whole records for every reader.
 resized() {
     input "$1"
-    local size=$(($(stat -c %s "$1") / 1000000 + 1)) left=$2
-    for (( ; left >= size; left -= size)); do cat "$1"; done
-    (($2 >= size)) || head -n $((($(head -c "$left"000000 "$1" | wc -l) + 999) / 1000 * 1000)) "$1"
+    local size left=$(($2 * 1000000))
+    for ((size = $(stat -c %s "$1"); left >= size; left -= size)); do cat "$1"; done
+    head -n $(($(head -c "$left" "$1" | wc -l) / 1000 * 1000)) "$1"
 }
 
 make_zipf() { "$BUILD/gen" zipf 1000 1000000 1; }
@@ -38,8 +39,7 @@ make_small() { "$BUILD/gen" zipf 1 50000 1; }
 make_packed.gz() { "$BUILD/gen" zipf 200 1000000 1 | gzip -1; }
 make_documents() { input prose && head -n 6000000 prose | tr '\t\v\f' '   ' | awk '{ print int(NR / 100) "\t" $0 }'; }
 make_orders() { awk 'BEGIN { srand(1); for (i = 0; i < 20000000; i++) printf "%.0f %.0f\n", int(rand() * 8000000) * 1000003, int(rand() * 8000000) * 1000003 }'; }
-make_readings() {
-    echo station,date,humidity,temperature,remark
+make_rows() {
     awk 'BEGIN { srand(1); for (i = 0; i < 12000000; i++) printf "station %d of the north,%d-%02d-%02d,%d,%.1f,%s\n", rand() ^ 2 * 3000,
         1990 + rand() * 30, 1 + rand() * 12, 1 + rand() * 28, rand() * 100, rand() * 60 - 20, rand() < 0.02 ? "\"fog, then rain\"" : "" }'
 }
@@ -50,3 +50,5 @@ make_genes.fa() { cat /usr/share/microbiomeutil-data/RESOURCES/rRNA16S.gold.fast
 make_db.fasta() { zcat /usr/share/doc/mmseqs2/example-data/DB.fasta.gz; }
 make_queries.fasta() { zcat /usr/share/doc/mmseqs2/example-data/QUERY.fasta.gz; }
 make_serial.table() { makeblastdb -in db.fasta -dbtype prot -out whole >/dev/null && blastp -db whole -query queries.fasta -outfmt 6 | sort; }
+
+busiest_source() { input "$1" && awk 'NR > 100000 { exit } ++seen[$1] > most { most = seen[$1]; best = $1 } END { print best }' "$1"; }

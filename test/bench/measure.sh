@@ -10,6 +10,7 @@ source "$ROOT/test/lib.sh"
 source "$ROOT/test/bench/inputs.sh"
 RUNS=${RUNS:-3}
 LIMIT=900
+MPI_VERSIONS[mpirun.openmpi]=$(mpirun.openmpi --version) # Or asking would be timed.
 mkdir -p "$BUILD/bench"
 cd "$BUILD/bench" || exit
 ram=$(mktemp -d /dev/shm/ftmr-bench-XXXXXX)
@@ -34,14 +35,14 @@ median() { awk -v column="${2:-1}" '{ print $column }' "$ram/$1.runs" | sort -g 
 
 calculate() { awk "BEGIN { printf \"${2:-%.2f}\", $1 }"; }
 
-# race CONTENDER...: each is a function, which is also its label.
+# race CONTENDER...: each is a function, which is also its label. WARM_UP may name the only ones that
+# get an uncounted run.
 race() {
     local round contender
-    for ((round = 0; round <= RUNS; round++)); do
-        ((round > 1)) || rm -f "$ram"/*.runs
-        for contender; do
-            timed "$contender" "$contender"
-        done
+    for contender in ${WARM_UP-$*}; do timed "$contender" "$contender"; done
+    rm -f "$ram"/*.runs
+    for ((round = 0; round < RUNS; round++)); do
+        for contender; do timed "$contender" "$contender"; done
     done
 }
 

@@ -38,8 +38,6 @@ compare() {
     rm -rf "${ram:?}"/*
 }
 
-busiest_source() { input "$1" && awk 'NR > 100000 { exit } ++seen[$1] > most { most = seen[$1]; best = $1 } END { print best }' "$1"; }
-
 headline() {
     compare wordcount zipf 'duck mrmpi floor'
     compare wordcount uniform 'duck mrmpi floor'

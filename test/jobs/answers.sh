@@ -30,6 +30,16 @@ test_wordcount_of_odd_files() {
     done
 }
 
+test_a_large_gzip_file() {
+    words 12
+    gzip -1 <words >words.gz
+    launch 2 wordcount -o first words
+    launch 2 wordcount -o second words.gz
+    same first second
+    head -c 4000000 words.gz >cut.gz
+    refused 'cut.gz: damaged gzip data after byte [0-9]{7}' launch 2 wordcount -o out cut.gz
+}
+
 test_more_ranks_than_records() {
     for text in '' 'one' 'one\n' 'one\ntwo'; do
         printf '%b' "$text" >in

@@ -20,8 +20,23 @@ test_bad_inputs() {
     SABOTAGE_ONLY=$PWD/in refused 'cannot read .*/in: Input/output error' sabotage 0:read:1:EIO launch 1 wordcount -o out in
     SABOTAGE_ONLY=$PWD/in refused 'cannot read input .*/in: ' sabotage 0:open:1:EIO launch 1 wordcount -o out in
     FTMR_MEMORY=lots refused 'FTMR_MEMORY=lots is not valid' launch 3 wordcount -o out in
-    FTMR_SPLIT_SIZE=1 refused 'the limit is' launch 2 wordcount -o out "$BUILD/$backend/model" /usr/bin/bash /usr/bin/bash /usr/bin/bash /usr/bin/bash
     [[ ! -e .ftmr ]]
+}
+
+test_an_error_deep_in_a_gzip_file_has_its_line() {
+    { seq -f '%.0f 1' 1000000 && echo 1 x && seq -f '%.0f 1' 1000000; } | gzip -1 >graph.gz
+    refused 'graph.gz:1000001 .*"1 x"' launch 2 bfs --source 1 -o out graph.gz
+}
+
+test_limits_under_a_memory_cap() {
+    truncate -s 100G endless
+    echo some words >in
+    export RANK_PREFIX='prlimit --as=4000000000'
+    FTMR_SPLIT_SIZE=1T refused 'endless:1 .* longer than the limit of 1 GiB' launch 1 wordcount -o out endless
+    RANK_PREFIX='prlimit --as=1000000000'
+    refused 'out of memory|limit of 1 GiB' launch 2 wordcount -o out endless
+    FTMR_PARTITIONS=65537 refused 'FTMR_PARTITIONS=65537 is not valid.* 65536' launch 2 wordcount -o out in
+    FTMR_SPLIT_SIZE=1K refused 'tasks; the limit is 4194304' launch 2 wordcount -o out endless
 }
 
 test_usage() {

@@ -1,7 +1,7 @@
 /* A library to preload, which breaks the program's own calls, and not MPI's or the C library's.
  *
  *   SABOTAGE=RANK:KIND:N:FAULT[,...]   at the Nth call of that kind; with N+, from then on
- *   KIND    transfer, agree, open, read, write, sync, close, rename, mkdir or allocate
+ *   KIND    transfer, agree, open, read, write, sync, close, rename, mkdir, prefetch or allocate
  *   FAULT   kill, ENOSPC, EIO, EINTR, ENOMEM or short
  *   SABOTAGE_ONLY=TEXT                 count only calls on files whose path has TEXT
  *   SABOTAGE_LOG=FILE                  append a line for each call on a file, and for each fault */
@@ -32,12 +32,13 @@ enum {
     CLOSE,
     RENAME,
     MKDIR,
+    PREFETCH,
     ALLOCATE,
     KINDS,
     SHORT = -1
 };
-static const char *const kinds[] = {"transfer", "agree", "open",   "read",  "write",
-                                    "sync",     "close", "rename", "mkdir", "allocate"};
+static const char *const kinds[] = {"transfer", "agree",  "open",  "read",     "write",   "sync",
+                                    "close",    "rename", "mkdir", "prefetch", "allocate"};
 
 static uintptr_t program_start, program_end;
 static unsigned long calls[KINDS];
@@ -183,6 +184,12 @@ int rename(const char *from, const char *to)
 int mkdir(const char *path, mode_t mode)
 {
     return fault_for(CALLER, MKDIR, path, "") > 0 ? -1 : mkdirat(AT_FDCWD, path, mode);
+}
+
+int posix_fadvise(int file, off_t offset, off_t size, int advice)
+{
+    int fault = fault_on_file(CALLER, PREFETCH, file);
+    return fault > 0 ? fault : NEXT(posix_fadvise)(file, offset, size, advice);
 }
 
 void *__libc_realloc(void *memory, size_t size); /* NOLINT(bugprone-reserved-identifier) */

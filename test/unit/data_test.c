@@ -126,11 +126,69 @@ TEST(sums_by_sorted_key) { check_shape(&ordered_sums_ftmr_shape); }
 TEST(values_in_the_order_of_emits) { check_shape(&lists_ftmr_shape); }
 TEST(values_in_their_own_order) { check_shape(&ordered_lists_ftmr_shape); }
 
+/* A hash of a sequence of numbers. Joining two is associative, but their order matters. */
+typedef struct {
+    uint32_t hash, power;
+} sequence;
+FTMR_STRUCT(sequence, hash, power);
+
+static void append(sequence *all, sequence more)
+{
+    *all = (sequence){all->hash * more.power + more.hash, all->power * more.power};
+}
+FTMR_DATASET_COMBINED(sequences, uint64_t, sequence, append);
+
+enum { MOST_KEYS = 1 << 21 };
+
+/* Keys have a long tail, so that the sieve grows, pushes out, and with `even` ones steps aside. */
+static void check_sieve(size_t keys, size_t records, bool even)
+{
+    static ftmr_emitter emitter;
+    static sequence wanted[MOST_KEYS], found[MOST_KEYS];
+    const ftmr_shape *shape = &sequences_ftmr_shape;
+    ftmr_status status = {0};
+    ftmr_store store;
+    size_t passed = 0;
+    ftmr_store_init(&store, &status);
+    ftmr_emitter_start(&emitter, &store, shape, ftmr_frame_of(FTMR_FRAME_RECORDS, 0, 0, 0), 3,
+                       NULL);
+    for (size_t key = 0; key < keys; key++)
+        wanted[key] = found[key] = (sequence){0, 1};
+    for (size_t i = 0; i < records; i++) {
+        uint64_t key = below(even ? keys : 1 + ((keys - 1) >> below(12)));
+        sequence one = {(uint32_t)any(), 2654435761U};
+        append(&wanted[key], one);
+        ftmr_emit(&emitter, shape, ftmr_str_of(&key, sizeof key), ftmr_str_of(&one, sizeof one));
+    }
+    ftmr_emitter_finish(&emitter);
+    FTMR_EACH (piece, emitter.sealed)
+        for (const char *at = ftmr_payload(*piece), *end = at + (*piece)->frame.size; at < end;
+             passed++) {
+            sequences_record record = sequences_ftmr_record(ftmr_read_record(&at, shape));
+            append(&found[record.key], record.value);
+        }
+    assert_memory_equal(found, wanted, keys * sizeof *found);
+    assert_true(even || records < 1000 || passed < records / 2);
+    ftmr_release_all(&store, &emitter.sealed);
+    ftmr_store_free(&store);
+}
+
+TEST(the_sieve_keeps_each_keys_order)
+{
+    for (size_t records = 0; records < 1000; records += 37)
+        check_sieve(1 + records % 5, records, false);
+    check_sieve(3000, 100000, false);
+    check_sieve(MOST_KEYS, 3000000, false);
+    check_sieve(MOST_KEYS, 3000000, true);
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(sums_by_string), cmocka_unit_test(sums_by_number),
-        cmocka_unit_test(sums_by_sorted_key), cmocka_unit_test(values_in_the_order_of_emits),
-        cmocka_unit_test(values_in_their_own_order)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(sums_by_string),
+                                       cmocka_unit_test(sums_by_number),
+                                       cmocka_unit_test(sums_by_sorted_key),
+                                       cmocka_unit_test(values_in_the_order_of_emits),
+                                       cmocka_unit_test(values_in_their_own_order),
+                                       cmocka_unit_test(the_sieve_keeps_each_keys_order)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

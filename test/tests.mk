@@ -66,7 +66,8 @@ $(BUILD)/unit/portable_test: test/unit/base_test.c $(UNIT_FILES)
 $(BUILD)/sabotage.so: test/programs/sabotage.c $(BUILD)/flags
 	@$(MPICC) -std=c11 -D_GNU_SOURCE $(WARNINGS) -O2 -shared -fPIC -Wl,--as-needed $< -o $@
 
-METERED := realloc free madvise sched_yield MPI_Isend MPI_Improbe MPI_Imrecv MPI_Finalize
+METERED := realloc free madvise MPI_Isend MPI_Improbe MPI_Imrecv MPI_Request_get_status \
+	MPI_Wait MPI_Finalize
 $(BUILD)/simulated: samples/wordcount.c test/proof/meter.c $(HEADERS)
 	@echo "cc $@"
 	@smpicc -std=c11 -D_GNU_SOURCE -DSMPI_NO_OVERRIDE_MALLOC -O1 -I. $(filter %.c,$^) $(METERED:%=-Wl,--wrap=%) -o $@

@@ -4,37 +4,14 @@
 set -euo pipefail
 BUILD=$(realpath "$1")
 ROOT=$(realpath "$(dirname "$0")/../..")
-# shellcheck source=test/bench/measure.sh
-source "$ROOT/test/bench/measure.sh"
+# shellcheck source=test/bench/trouble.sh
+source "$ROOT/test/bench/trouble.sh"
 
 # Each takes about ten seconds on two cores.
 declare -A long=([wordcount]="zipf zipf zipf zipf zipf zipf" [pagerank]="--iterations 60 rmat20" [sort]="records records")
 declare -A short=([wordcount]="zipf" [pagerank]="--iterations 10 rmat20")
 input zipf && input rmat20 && input records
-ranks=2
 
-choose() {
-    sample=$1
-    read -ra arguments <<<"$2"
-}
-plain() { FTMR_REPORT=$out.json launch "$ranks" "$sample" -o "$out" "${arguments[@]}"; }
-over() { calculate "100 * ($(median "$1" "${3:-1}") / $(median "$2" "${3:-1}") - 1)" %+.1f%%; }
-alike() { for other in "${@:2}"; do same "$ram/$1" "$ram/$other"; done; }
-reported() { jq -r "$2" "$ram/$1.json"; }
-
-# kill_at SECONDS... : runs the job, and kills a rank at each of those times.
-kill_at() {
-    local started=$EPOCHREALTIME job moment
-    plain &
-    job=$!
-    for moment; do
-        sleep "$(calculate "($moment + $started > $EPOCHREALTIME ? $moment + $started - $EPOCHREALTIME : 0)")"
-        ranks_below "$job" "$sample" | sort -n | sed -n 2p | xargs -r kill -KILL
-    done
-    wait "$job"
-}
-
-off() { FTMR_CHECKPOINT_INTERVAL=off backend=abort-restart plain; }
 each_second() { FTMR_CHECKPOINT_INTERVAL=1s backend=abort-restart plain; }
 overheads() {
     for job in wordcount pagerank sort; do

@@ -55,6 +55,22 @@ static void index_words(ftmr_job *job, ftmr_paths input, const char *output)
     save_index(collect(invert(ftmr_read_lines(job, input))), output);
 }
 
+static void tally(ftmr_totals_out out, ftmr_str word, postings_values all)
+{
+    (void)word, (void)all;
+    ftmr_add_tally(out.task, 0, 1);
+}
+FTMR_REDUCER(count_keys, postings, ftmr_totals, tally);
+
+/* Only the grouping; it prints how many words there are. */
+static void group(ftmr_job *job, ftmr_paths input, const char *output)
+{
+    uint64_t keys = ftmr_tally(count_keys(invert(ftmr_read_lines(job, input))), 0);
+    (void)output;
+    if (ftmr_should_print(job))
+        printf("%" PRIu64 "\n", keys);
+}
+
 /* ---- A join of an edge list with itself: the two-step paths from each vertex, by sparse 64-bit
  * ids. */
 
@@ -226,7 +242,7 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(ftmr_job *job, ftmr_paths input, const char *output);
-    } jobs[] = {{"index", index_words}, {"join", join},     {"order", order},
+    } jobs[] = {{"index", index_words}, {"group", group},   {"join", join},  {"order", order},
                 {"table", table},       {"reload", reload}, {"files", files}};
     int threads, status = FTMR_USAGE;
     MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &threads);

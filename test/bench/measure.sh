@@ -80,6 +80,21 @@ agree() {
     esac || fail "$2 and $3 disagree on $1"
 }
 
+# plot SVG COLUMNS DATA...: a bar chart of each file, whose lines are a title, a unit, then LABEL<TAB>VALUE.
+plot() {
+    local data rows=$((($# - 3) / $2 + 1))
+    {
+        echo "set terminal svg size $(($2 * 560)),$((rows * 290)) font 'sans,12' background 'white' noenhanced; set output '$1'"
+        echo "set datafile separator tab; set style fill solid; set border 1; set tics nomirror scale 0; unset key; set lmargin 30"
+        echo "set multiplot layout $rows,$2"
+        for data in "${@:3}"; do
+            echo "stats '$data' skip 2 using 2 nooutput; set title '$(sed -n 1p "$data")'; set xlabel '$(sed -n 2p "$data")'"
+            echo "plot [0:1.15 * STATS_max][STATS_records - 0.4:-0.6] '$data' skip 2 using (\$2 / 2):0:(\$2 / 2):(0.35):ytic(1) with boxxy lc '#2b6cb0'," \
+                "'' skip 2 using 2:0:(strcol(2)) with labels left offset 0.5"
+        done
+    } | gnuplot
+}
+
 # run_sections SECTION...: those that match $ONLY.
 run_sections() {
     local section

@@ -71,3 +71,8 @@ table=$BUILD/bench/${2:-headline}.md
 echo 'Seconds, with the peak MiB of all processes in brackets.'
 printf '%s\n' '| Job | Input | ftmr | DuckDB | MR-MPI | Times as fast | Time over hand-written |' '|---|---|---|---|---|---|---|' | tee "$table"
 "${2:-headline}"
+{
+    printf '%s\n' 'ftmr with fault tolerance on, on 2 cores' 'times as fast as the faster of DuckDB and MR-MPI'
+    sed -nE 's/^\| (\S+) \| (\S+) .*\*\*(.*)\*\*.*/\1, \2\t\3/p' "$table"
+} >"$ram/chart"
+plot "${table%.md}.svg" 1 "$ram/chart"

@@ -1,5 +1,5 @@
 # Whatever is wrong gives one message that names it, and no output.
-# shellcheck shell=bash disable=SC2154
+# shellcheck shell=bash disable=SC2154,SC2034
 
 test_bad_inputs() {
     echo some words >in

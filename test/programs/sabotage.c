@@ -192,11 +192,12 @@ int posix_fadvise(int file, off_t offset, off_t size, int advice)
     return fault > 0 ? fault : NEXT(posix_fadvise)(file, offset, size, advice);
 }
 
-void *__libc_realloc(void *memory, size_t size); /* NOLINT(bugprone-reserved-identifier) */
-
 void *realloc(void *memory, size_t size)
 {
-    return fault_for(CALLER, ALLOCATE, "", "") > 0 ? NULL : __libc_realloc(memory, size);
+    static __typeof__(&realloc) next;
+    if (!next)
+        next = NEXT(realloc);
+    return fault_for(CALLER, ALLOCATE, "", "") > 0 ? NULL : next(memory, size);
 }
 
 void *mmap(void *address, size_t size, int protection, int flags, int file, off_t offset)

@@ -1,5 +1,5 @@
 /* Linked into a program that runs on SimGrid's SMPI, with the linker's --wrap for each function
- * below. It counts what each rank sends and holds, and supplies the two calls that SMPI lacks. */
+ * below. It counts what each rank sends and holds, and stands in for calls that SMPI lacks. */
 #include <malloc.h>
 #include <mpi.h>
 #include <stdio.h>
@@ -42,9 +42,6 @@ WRAP(int, madvise, void *start, size_t size, int advice)
     return 0;
 }
 
-/* Or a rank that waits would poll many times in each moment of simulated time. */
-WRAP(int, sched_yield, void) { return usleep(50); }
-
 WRAP(int, MPI_Isend, const void *data, int size, MPI_Datatype type, int to, int tag, MPI_Comm comm,
      MPI_Request *request)
 {
@@ -59,6 +56,8 @@ WRAP(int, MPI_Improbe, int from, int tag, MPI_Comm comm, int *found, MPI_Message
     int result = MPI_Iprobe(from, tag, probed_on = comm, found, about);
     (void)message;
     probed = *about;
+    if (!*found) /* Nothing else makes time pass for a rank that spins. */
+        usleep(30);
     return result;
 }
 
@@ -67,6 +66,18 @@ WRAP(int, MPI_Imrecv, void *data, int size, MPI_Datatype type, MPI_Message *mess
 {
     (void)message;
     return MPI_Irecv(data, size, type, probed.MPI_SOURCE, probed.MPI_TAG, probed_on, request);
+}
+
+/* SMPI's own can say that a request is complete while waiting for it would still block. */
+WRAP(int, MPI_Request_get_status, MPI_Request request, int *complete, MPI_Status *about)
+{
+    return MPI_Test(&request, complete, about);
+}
+
+WRAP(int, MPI_Wait, MPI_Request *request, MPI_Status *about)
+{
+    (void)request, (void)about;
+    return MPI_SUCCESS;
 }
 
 /* Prints the mean and the greatest of each count. */

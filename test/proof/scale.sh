@@ -17,8 +17,9 @@ ulimit -n "$(ulimit -Hn)" # All ranks are in one process.
 # With the network's rules left out, since only counts are wanted, the simulator is many times faster.
 simulate() {
     smpirun -wrapper "/usr/bin/time -f %M -o peak timeout -k 5 ${LIMIT:-3600}" -np "$ranks" -platform hosts.xml \
+        --cfg={surf/precision:1e-14,maxmin/precision:1e11} \
         --cfg={network/model:Constant,network/latency-factor:5e-5,contexts/stack-size:512,smpi/tmpdir:.} \
-        --cfg=smpi/{simulate-computation:no,iprobe:0,test:0,send-is-detached-thresh:0,wtime:1e-5} --log=root.thres:critical \
+        --cfg=smpi/{simulate-computation:no,iprobe:0,test:0,send-is-detached-thresh:0,wtime:0} --log=root.thres:critical \
         "$BUILD/simulated" -o out words >"$1" 2>errors || true
     echo "peak $(tail -n 1 peak)" >>"$1"
 }

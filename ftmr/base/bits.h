@@ -57,6 +57,13 @@ FTMR_FN uint32_t ftmr_bits_next(const ftmr_bits *bits, uint32_t from)
     return FTMR_NO_BIT;
 }
 
+/* The same, but past the greatest it goes round to the least. */
+FTMR_FN uint32_t ftmr_bits_next_around(const ftmr_bits *bits, uint32_t from)
+{
+    uint32_t next = ftmr_bits_next(bits, from);
+    return next == FTMR_NO_BIT ? ftmr_bits_next(bits, 0) : next;
+}
+
 #define FTMR_EACH_BIT(member, bits)                                          \
     for (uint32_t member = ftmr_bits_next(bits, 0); (member) != FTMR_NO_BIT; \
          (member) = ftmr_bits_next(bits, (member) + 1))

@@ -13,9 +13,20 @@ enum {
 };
 #define FTMR_PAGE_BYTES ((size_t)1 << FTMR_PAGE_ORDER)
 
+/* So that AddressSanitizer sees any use of a free block. */
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#define FTMR_FORBID ASAN_POISON_MEMORY_REGION
+#define FTMR_ALLOW ASAN_UNPOISON_MEMORY_REGION
+#else
+#define FTMR_FORBID(start, bytes) (void)0
+#define FTMR_ALLOW(start, bytes) (void)0
+#endif
+
 typedef struct ftmr_slab {
     struct ftmr_slab *next;
     char *pages;
+    bool stays_mapped; /* Even once the pool is freed, since MPI may still use a block of it. */
     uint8_t free_order[FTMR_SLAB_UNITS]; /* At the first unit of each free block; 0 elsewhere. */
 } ftmr_slab;
 
@@ -45,6 +56,8 @@ FTMR_FN uint8_t *ftmr_slab_mark(ftmr_slab *slab, const char *block)
 FTMR_FN void ftmr_pool_add_hole(ftmr_pool *pool, ftmr_slab *slab, char *block, unsigned order)
 {
     ftmr_hole *hole = (ftmr_hole *)(void *)block;
+    FTMR_FORBID(block, (size_t)1 << order);
+    FTMR_ALLOW(hole, sizeof *hole);
     hole->slab = slab;
     hole->next = pool->holes[order];
     hole->link = &pool->holes[order];
@@ -102,6 +115,7 @@ FTMR_FN bool ftmr_pool_take(ftmr_status *status, ftmr_pool *pool, ftmr_block *bl
     while (order-- > wanted)
         ftmr_pool_add_hole(pool, block->slab, block->data + ((size_t)1 << order), order);
     pool->used_bytes += block->capacity = (size_t)1 << wanted;
+    FTMR_ALLOW(block->data, block->capacity);
     return true;
 }
 
@@ -139,21 +153,13 @@ FTMR_FN void ftmr_pool_fit(ftmr_status *status, ftmr_pool *pool, ftmr_block *blo
     *block = smaller;
 }
 
-/* Leaves mapped the slab of a block that MPI may still write to. */
-FTMR_FN void ftmr_pool_abandon(ftmr_pool *pool, const ftmr_block *block)
-{
-    for (ftmr_slab **link = &pool->slabs; *link; link = &(*link)->next)
-        if (*link == block->slab) {
-            *link = block->slab->next;
-            return;
-        }
-}
-
 FTMR_FN void ftmr_pool_free(ftmr_pool *pool)
 {
     for (ftmr_slab *slab; (slab = pool->slabs);) {
         pool->slabs = slab->next;
-        munmap(slab->pages, FTMR_HUGE_PAGE_BYTES);
+        FTMR_ALLOW(slab->pages, FTMR_HUGE_PAGE_BYTES);
+        if (!slab->stays_mapped)
+            munmap(slab->pages, FTMR_HUGE_PAGE_BYTES);
         free(slab);
     }
 }

@@ -184,6 +184,7 @@ FTMR_FN bool ftmr_pin(ftmr_store *store, ftmr_piece *piece)
 
 FTMR_FN void ftmr_unpin(ftmr_store *store, ftmr_piece *piece)
 {
+    assert(piece->pins && piece->block.data);
     if (--piece->pins)
         return;
     piece->newer = &store->idle;
@@ -194,6 +195,7 @@ FTMR_FN void ftmr_unpin(ftmr_store *store, ftmr_piece *piece)
 /* Ends the writing of a new piece, whose frame has been filled in, and unpins it. */
 FTMR_FN ftmr_piece *ftmr_piece_seal(ftmr_store *store, ftmr_piece *piece)
 {
+    assert(ftmr_piece_bytes(piece) <= piece->block.capacity);
     memcpy(piece->block.data, &piece->frame, FTMR_FRAME_BYTES);
     ftmr_pool_fit(store->status, &store->pool, &piece->block, ftmr_piece_bytes(piece));
     ftmr_unpin(store, piece);

@@ -63,7 +63,7 @@ FTMR_FN void ftmr_free_job(ftmr_job *job)
                      job->task.shares.at,
                      job->peers,
                      job->live.at,
-                     job->living.at,
+
                      job->excused.at,
                      job->held.at,
                      job->stages.at,

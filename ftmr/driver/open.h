@@ -139,7 +139,6 @@ FTMR_FN ftmr_job *ftmr_new_job(MPI_Comm comm)
     for (int rank = 0; rank < job->wire.ranks; rank++)
         job->plan.members[rank].speed = 1;
     ftmr_bits_add_below(status, &job->live, (uint32_t)job->wire.ranks);
-    ftmr_list_living(job);
     job->balance_seconds = FTMR_FIRST_BALANCE_SECONDS;
     job->settler.store = &job->store;
     job->settler.table = &job->emitters[0].table; /* Tasks and settling take turns. */

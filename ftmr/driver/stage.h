@@ -100,16 +100,6 @@ FTMR_FN void ftmr_save_and_stop(ftmr_job *job)
     ftmr_synchronise(job);
 }
 
-FTMR_FN void ftmr_flip_in_input(ftmr_stage *stage, uint64_t flip)
-{
-    ftmr_job *job = stage->job;
-    FTMR_EACH (member, stage->call.inputs[0]->members)
-        if (flip && job->held.count && (*member)->partitions)
-            ftmr_flip_in_pieces(&job->store, (*member)->shape,
-                                &(*member)->partitions[job->held.at[flip % job->held.count]].run,
-                                flip, false);
-}
-
 /* Fails the job if a file has not as many records as its head says, as when it was cut short. */
 FTMR_FN void ftmr_check_promises(ftmr_stage *stage)
 {

@@ -296,37 +296,4 @@ FTMR_HOT const char *ftmr_in_stop(const ftmr_in *in)
     return in->text.data + ftmr_min(in->text.size, in->end - ftmr_in_offset(in, in->text.data));
 }
 
-/* ---- For readers of lines */
-
-/* Takes a line, without its line feed. False if it is not complete yet. */
-FTMR_INLINE bool ftmr_take_raw_line(ftmr_in *in, ftmr_str *text, ftmr_str *line)
-{
-    if (FTMR_LIKELY(ftmr_take_until(text, '\n', line)))
-        return true;
-    if (!in->at_end || !text->size)
-        return false;
-    *line = ftmr_take(text, text->size);
-    return true;
-}
-
-/* As ftmr_take_raw_line, also without a carriage return at its end. */
-FTMR_INLINE bool ftmr_take_line(ftmr_in *in, ftmr_str *text, ftmr_str *line)
-{
-    if (!ftmr_take_raw_line(in, text, line))
-        return false;
-    line->size -= line->size && line->data[line->size - 1] == '\r';
-    return true;
-}
-
-/* The `sync` of any reader whose records are single lines. */
-FTMR_FN bool ftmr_sync_to_line(ftmr_in *in, ftmr_str *text)
-{
-    ftmr_str skipped;
-    (void)in;
-    if (ftmr_take_until(text, '\n', &skipped))
-        return true;
-    ftmr_take(text, text->size);
-    return false;
-}
-
 #endif

@@ -86,6 +86,16 @@ FTMR_FN void ftmr_flip_in_pieces(ftmr_store *store, const ftmr_shape *shape,
     }
 }
 
+FTMR_FN void ftmr_flip_in_input(ftmr_stage *stage, uint64_t flip)
+{
+    ftmr_job *job = stage->job;
+    FTMR_EACH (member, stage->call.inputs[0]->members)
+        if (flip && job->held.count && (*member)->partitions)
+            ftmr_flip_in_pieces(&job->store, (*member)->shape,
+                                &(*member)->partitions[job->held.at[flip % job->held.count]].run,
+                                flip, false);
+}
+
 FTMR_FN void ftmr_flip_in_file(const char *path, uint64_t size, uint64_t random)
 {
     int file = random && size ? ftmr_open_file(path, O_RDWR, 0) : -1;

@@ -248,8 +248,6 @@ struct ftmr_job {
     ftmr_wire wire;
     ftmr_peer *peers;
     ftmr_bits live, excused; /* The dead that the caller has been told of. */
-    ftmr_ranks living;       /* The same as `live`, in order; this rank is at `place`. */
-    uint32_t place;
     ftmr_plan plan;
     uint32_t epoch;  /* Rises whenever the plan changes. */
     uint32_t active; /* How many of a partition's holders work on it; the others keep copies. */

@@ -2,26 +2,7 @@
 #ifndef FTMR_JOB_REPORT_H
 #define FTMR_JOB_REPORT_H
 
-#include "holdings.h"
-
-FTMR_FN bool ftmr_wants_accounts(const ftmr_job *job)
-{
-    return job->settings.report.text[0] || job->settings.trace.text[0];
-}
-
-FTMR_FN void ftmr_send_account(ftmr_job *job)
-{
-    ftmr_bytes packed = FTMR_ZERO;
-    job->account.reported = 1;
-    job->account.sent_bytes = job->wire.sent_bytes;
-    job->account.spilled_bytes = job->store.spilled_bytes;
-    ftmr_pack_bytes(&job->status, &packed, &job->account, sizeof job->account);
-    if (!ftmr_leads(job))
-        ftmr_bytes_add(&job->status, &packed, job->spans.at, job->spans.count * sizeof(ftmr_span));
-    ftmr_send(job, ftmr_leader(job), ftmr_frame_of(FTMR_FRAME_ACCOUNT, 0, 0, 0),
-              ftmr_view(&packed));
-    free(packed.at);
-}
+#include "job.h"
 
 /* How many bytes the UTF-8 character at `text` has, or 0 if there is none. */
 FTMR_FN size_t ftmr_utf8_size(const unsigned char *text)

@@ -31,7 +31,7 @@ typedef struct {
     ftmr_bits dead;                 /* As far as this rank knows. */
     uint32_t deaths, agreed_deaths; /* How many those are; and how many all ranks know of. */
     int acknowledged;               /* How many MPI has told of. */
-    bool abandoned;
+    ftmr_queue abandoned;
 } ftmr_wire;
 
 FTMR_FN bool ftmr_is_dead(const ftmr_wire *wire, int rank)
@@ -121,11 +121,8 @@ FTMR_FN ftmr_transfer *ftmr_finished_transfer(ftmr_wire *wire, int peer, ftmr_qu
 FTMR_FN size_t ftmr_abandon_transfers(ftmr_wire *wire, ftmr_queue *queue)
 {
     size_t bytes = 0;
-    for (ftmr_transfer *transfer; (transfer = ftmr_dequeue(queue)); free(transfer)) {
-        bytes += transfer->bytes;
-        wire->abandoned = true;
-        ftmr_pool_abandon(&wire->store->pool, &transfer->piece->block);
-    }
+    for (ftmr_transfer *transfer; (transfer = ftmr_dequeue(queue)); bytes += transfer->bytes)
+        ftmr_enqueue(&wire->abandoned, transfer);
     return bytes;
 }
 
@@ -188,8 +185,8 @@ FTMR_FN bool ftmr_fill_window(ftmr_wire *wire)
     size_t before = wire->sending_to.count;
     for (; wire->backlog_count && wire->sending_to.count < FTMR_WINDOW_PEERS;
          wire->backlog_count--) {
-        uint32_t peer = ftmr_bits_next(&wire->backlog, wire->last_served);
-        wire->last_served = peer = peer == FTMR_NO_BIT ? ftmr_bits_next(&wire->backlog, 0) : peer;
+        uint32_t peer = wire->last_served =
+            ftmr_bits_next_around(&wire->backlog, wire->last_served + 1);
         ftmr_bits_remove(&wire->backlog, peer);
         FTMR_PUSH(wire->store->status, wire->sending_to, (int)peer);
     }
@@ -261,6 +258,7 @@ FTMR_FN bool ftmr_wire_pump(ftmr_wire *wire)
 /* Once all that was sent in a round has arrived. */
 FTMR_FN void ftmr_wire_turn(ftmr_wire *wire)
 {
+    assert(!wire->unsent_bytes && !wire->inbox.first);
     wire->tag = !wire->tag;
     for (int peer = 0; peer < wire->ranks; peer++)
         wire->links[peer].used = false;
@@ -287,8 +285,14 @@ FTMR_FN void ftmr_wire_close(ftmr_wire *wire)
         ftmr_abandon_transfers(wire, &wire->links[peer].receiving);
         ftmr_release(wire->store, wire->links[peer].large);
     }
-    if (!wire->abandoned && !wire->acknowledged) /* Abandoned requests still refer to it. */
+    if (!wire->abandoned.first && !wire->acknowledged) /* Abandoned requests still refer to it. */
         MPI_Comm_free(&wire->comm);
+    for (ftmr_transfer *transfer; (transfer = ftmr_dequeue(&wire->abandoned)); free(transfer)) {
+        if (transfer->piece->block.slab)
+            transfer->piece->block.slab->stays_mapped = true;
+        if (!--transfer->piece->holders)
+            free(transfer->piece);
+    }
     void *lists[] = {wire->links, wire->backlog.at, wire->sending_to.at, wire->receiving_from.at,
                      wire->dead.at};
     FTMR_FREE_ALL(lists);

@@ -125,7 +125,7 @@ FTMR_OUTLINE bool ftmr_parse_row(ftmr_in *in, ftmr_str *text, ftmr_row *row)
         return false;
     ftmr_fields fields = ftmr_fields_of(line, format->separator);
     uint64_t width = 0, filled = 0, doubled = 0;
-    for (ftmr_str field; ftmr_next_field_inline(&fields, &field); width++) {
+    for (ftmr_str field; ftmr_scan_field(&fields, &field); width++) {
         filled = field.size ? width + 1 : filled;
         for (size_t i = 0; i < format->wanted; i++)
             if (format->columns[i] == width) {

@@ -66,7 +66,7 @@ FTMR_HOT ftmr_str ftmr_take_quoted(ftmr_fields *fields)
 }
 
 /* Takes the next field, without its padding and quotes. False when there are no more. */
-FTMR_HOT bool ftmr_next_field_inline(ftmr_fields *fields, ftmr_str *field)
+FTMR_HOT bool ftmr_scan_field(ftmr_fields *fields, ftmr_str *field)
 {
     ftmr_str *rest = &fields->rest;
     const char separator = fields->separator;
@@ -89,9 +89,10 @@ FTMR_HOT bool ftmr_next_field_inline(ftmr_fields *fields, ftmr_str *field)
     return true;
 }
 
+/* The same, out of line, for headers and rare rows. */
 FTMR_OUTLINE bool ftmr_next_field(ftmr_fields *fields, ftmr_str *field)
 {
-    return ftmr_next_field_inline(fields, field);
+    return ftmr_scan_field(fields, field);
 }
 
 /* Nothing, or only the separators of empty cells. */

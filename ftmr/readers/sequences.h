@@ -2,8 +2,8 @@
 #ifndef FTMR_READERS_SEQUENCES_H
 #define FTMR_READERS_SEQUENCES_H
 
-#include "../api/reader.h"
 #include "fields.h"
+#include "lines.h"
 
 typedef struct {
     ftmr_str header;   /* Without the > or @. */

@@ -7,6 +7,7 @@
 #include "../job/account.h"
 #include "../job/blame.h"
 #include "../job/process.h"
+#include "../job/progress_line.h"
 
 #define FTMR_FIRST_BALANCE_SECONDS 0.25
 
@@ -46,15 +47,6 @@ FTMR_FN void ftmr_beat_without_thread(ftmr_job *job, double now)
         return;
     job->pulsed = now;
     ftmr_pulse_write(ftmr_process.pulse_path.text, &ftmr_process.pulse);
-}
-
-FTMR_FN void ftmr_list_living(ftmr_job *job)
-{
-    job->living.count = 0;
-    FTMR_EACH_BIT (rank, &job->live) {
-        job->place = (int)rank == job->wire.rank ? (uint32_t)job->living.count : job->place;
-        FTMR_PUSH(&job->status, job->living, (int)rank);
-    }
 }
 
 /* A new epoch: no dataset is known to be where it should be, until a census says so. */
@@ -107,7 +99,6 @@ FTMR_FN void ftmr_mourn(ftmr_job *job, const ftmr_bits *survivors)
         if (!ftmr_bits_has(&job->live, (uint32_t)*ftmr_holders(&job->plan, partition)))
             ftmr_bits_add(&job->status, &job->recovery.orphans, partition);
     job->checkpoints.may_hold_work = job->checkpoints.enabled;
-    ftmr_list_living(job);
     ftmr_replan(job);
     if (job->settings.scope != FTMR_SCOPE_RANK) /* A scribe may have died with its offers. */
         ftmr_forget_saves(job);

@@ -66,14 +66,16 @@ FTMR_FN bool ftmr_await(ftmr_job *job, uint32_t steps, bool flush)
 /* Steps 1 and 2. False if a death came first. */
 FTMR_FN bool ftmr_hear_from_all(ftmr_job *job)
 {
-    const ftmr_ranks *living = &job->living;
+    uint32_t living = ftmr_bits_count(&job->live), partner = (uint32_t)job->wire.rank, step = 1;
     job->closing = true;
     for (int rank = 0; rank < job->wire.ranks; rank++)
         if (job->wire.links[rank].used || job->peers[rank].fence_heard)
             ftmr_send_fence(job, rank);
-    uint32_t step = 1;
-    for (; step < living->count && ftmr_await(job, step - 1, false); step *= 2)
-        ftmr_pass_on_sayings(job, living->at[(job->place + step) % living->count], step);
+    for (uint32_t distance = 0; step < living && ftmr_await(job, step - 1, false); step *= 2) {
+        for (; distance < step; distance++)
+            partner = ftmr_bits_next_around(&job->live, partner + 1);
+        ftmr_pass_on_sayings(job, (int)partner, step);
+    }
     return ftmr_await(job, step - 1, true);
 }
 

@@ -43,6 +43,7 @@ FTMR_FN void ftmr_assign(ftmr_stage *stage)
 {
     ftmr_job *job = stage->job;
     ftmr_schedule *schedule = &job->schedule;
+    assert(!schedule->assignments.count); /* The last round's ballots have been judged. */
     FTMR_LIST_RESERVE(&job->status, schedule->assignments, stage->all_tasks);
     schedule->assignments.count = stage->all_tasks;
     memset(schedule->assignments.at, 0, stage->all_tasks * sizeof(ftmr_assignment));

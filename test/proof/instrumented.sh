@@ -20,11 +20,11 @@ build() {
 sanitizers() {
     local reports=$BUILD/sanitizer-reports ours passed=yes
     rm -rf "$reports" && mkdir "$reports"
-    printf 'leak:%s\n' libmpi.so libopen-pal libpmix libevent libhwloc '<unknown module>' >"$reports/mpi.leaks"
+    printf 'leak:%s\n' libmpi.so libopen-pal libpmix libevent libhwloc vasprintf >"$reports/mpi.leaks"
     export ASAN_OPTIONS=log_path=$reports/found:exitcode=0:verify_asan_link_order=0:handle_segv=0:allocator_may_return_null=1
     export LSAN_OPTIONS=suppressions=$reports/mpi.leaks:print_suppressions=0:exitcode=0 UBSAN_OPTIONS=log_path=$reports/found
     export TSAN_OPTIONS=log_path=$reports/found:exitcode=0:ignore_noninstrumented_modules=1:report_signal_unsafe=0:report_thread_leaks=0
-    build asan '-O1 -g -fsanitize=address,undefined' suite-programs
+    build asan '-O1 -g1 -fno-omit-frame-pointer -fsanitize=address,undefined' suite-programs
     EXCEPT+='|memory_cap' "$ROOT/test/run.sh" "$made" "${ONLY:-.}" || passed=
     OMPI_CC=clang build tsan '-O1 -g -fsanitize=thread' "$BUILD/tsan/"{abort-restart/{scenario,wordcount},ftmr-run,gen}
     "$ROOT/test/run.sh" "$made" 'resuming_on|resuming_after|damage_is|second_copy|no_hang|large_gzip' || passed=

@@ -52,7 +52,7 @@ FTMR_FN void ftmr_unpack_emitter(ftmr_status *status, ftmr_emitter *emitter, ftm
     bool has_zero_key = ftmr_unpack_number(packed) != 0;
     ftmr_str slots = ftmr_unpack_bytes(packed);
     ftmr_str long_keys = ftmr_unpack_bytes(packed);
-    if (log2_capacity && ftmr_table_start(table, slot_bytes, log2_capacity, FTMR_SALT_D) &&
+    if (log2_capacity && ftmr_table_start(table, slot_bytes, log2_capacity, FTMR_COMBINER_SALT) &&
         ftmr_buffer_reserve(status, &table->long_keys, long_keys.size, 0)) {
         memcpy(table->index.slots, slots.data, slots.size);
         memcpy(table->long_keys.data, long_keys.data, long_keys.size);

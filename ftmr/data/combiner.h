@@ -51,7 +51,7 @@ FTMR_FN bool ftmr_combiner_start(ftmr_emitter *emitter, size_t slot_bytes)
     /* A table that has filled up once will do so again. */
     size_t log2_capacity = emitter->table.index.capacity ? 64 - emitter->table.index.shift : 8;
     log2_capacity = ftmr_min(log2_capacity, ftmr_combiner_most_log2(emitter->shape));
-    if (!ftmr_table_start(&emitter->table, slot_bytes, (unsigned)log2_capacity, FTMR_SALT_D))
+    if (!ftmr_table_start(&emitter->table, slot_bytes, (unsigned)log2_capacity, FTMR_COMBINER_SALT))
         return false;
     ftmr_combiner_set_limit(emitter);
     return true;

@@ -7,6 +7,8 @@
 
 enum { FTMR_SMALL_BATCH = 512, FTMR_WAITING_KEY_BYTES = 128 };
 
+#define FTMR_COMBINER_SALT FTMR_SALT_B
+
 typedef struct {
     char *at, *end;
 } ftmr_lane;

@@ -61,7 +61,7 @@ FTMR_HOT bool ftmr_sieve_slot_is_used(ftmr_index index, const ftmr_shape *shape,
 
 FTMR_FN void ftmr_sieve_start(ftmr_emitter *emitter, size_t slot_bytes, unsigned log2_capacity)
 {
-    if (!ftmr_table_start(&emitter->table, slot_bytes, log2_capacity, FTMR_SALT_B))
+    if (!ftmr_table_start(&emitter->table, slot_bytes, log2_capacity, FTMR_COMBINER_SALT))
         return;
     *emitter->table.index.slots = 1;
     emitter->combiner.limit = emitter->table.index.capacity;

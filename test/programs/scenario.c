@@ -146,12 +146,33 @@ static void crawl(sums_out out, ftmr_str line, uint64_t signal_number)
         raise((int)signal_number);
     }
 }
-FTMR_MAPPER(crawl_lines, ftmr_lines, sums, crawl, uint64_t);
+
+/* The same with keys that are strings, which have the other kind of combiner. */
+FTMR_DATASET_COMBINED(named_sums, ftmr_str, double, add);
+FTMR_PAIR(both_sums, sums, named_sums);
+
+static void crawl_both(both_sums_out out, ftmr_str line, uint64_t signal_number)
+{
+    char name[40] = {0};
+    for (uint64_t i = 0; i < 20; i++) {
+        uint64_t key = ftmr_random(out.task) % 3000;
+        memcpy(name, &key, sizeof key);
+        named_sums_emit(out.second, ftmr_str_of(name, 2 + key % 30), ftmr_random_unit(out.task));
+    }
+    crawl(out.first, line, signal_number);
+}
+FTMR_MAPPER(crawl_lines, ftmr_lines, both_sums, crawl_both, uint64_t);
+
+static void add_up(ftmr_totals_out out, named_sums_record record)
+{
+    ftmr_add(out.task, 0, record.value);
+}
+FTMR_MAPPER(add_all, named_sums, ftmr_totals, add_up);
 
 static void long_task(ftmr_job *job, const char *output, uint64_t signal_number)
 {
-    sums all = crawl_lines(ftmr_read_lines(job, ftmr_input("lines")), signal_number);
-    save(step(all, sums_total(all, 0)), output);
+    both_sums all = crawl_lines(ftmr_read_lines(job, ftmr_input("lines")), signal_number);
+    save(step(all.first, sums_total(all.first, 0) + ftmr_total(add_all(all.second), 0)), output);
 }
 
 /* With a twist, rank 1 is that many times slower; without, costs vary a hundredfold. */

@@ -141,3 +141,16 @@ test_a_rank_dies_with_the_holder_of_its_copy() {
     same first out
     jq -e '.partitions_restored_from_checkpoints > 0 and .total.tasks_redone < 50 * 16' report
 }
+
+# With FTMR_PARTITIONS=2: `scenario iterate out 6`, stopped in its fourth stage, and `scenario store first 1000`.
+test_what_format_1_stored_still_opens() {
+    tar -xf "$ROOT/test/fixtures/format-1.tar.gz"
+    export FTMR_PARTITIONS=2
+    FTMR_RESUME=force FTMR_REPORT=report launch 3 scenario iterate out 6
+    jq -e '.partitions_restored_from_checkpoints >= 2 and .total.tasks < 1000' report
+    launch 1 scenario iterate wanted 6
+    same out wanted
+    launch 2 scenario load loaded 0
+    launch 1 scenario iterate seeds 0
+    same loaded seeds
+}

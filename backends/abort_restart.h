@@ -23,7 +23,7 @@ FTMR_FN void ftmr_backend_find_dead(ftmr_status *status, MPI_Comm comm, int *kno
     (void)status, (void)comm, (void)known, (void)dead;
 }
 
-/* Every rank has heard from every other, so their votes are already alike. */
+/* All sayings have reached every rank, so their votes are already alike. */
 FTMR_FN bool ftmr_backend_agree(MPI_Comm comm, int *votes)
 {
     (void)comm, (void)votes;

@@ -130,6 +130,10 @@ int main(int argc, char **argv)
         MPI_Comm comm = ftmr_survivors(run.job);
         MPI_Comm_rank(comm, &rank);
         MPI_Comm_size(comm, &ranks);
+        if (!ftmr_ok(run.job)) {
+            MPI_Comm_free(&comm);
+            break;
+        }
         if (ranks != ranks_before) { /* The simulation's own recovery: deal again, and catch up. */
             count = (total + (uint64_t)(ranks - 1 - rank)) / (uint64_t)ranks;
             free(own), free(ids);

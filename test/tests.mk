@@ -20,7 +20,7 @@ count_random := 200
 RANKS ?= 64 128 256 512 1024 2048
 
 .PHONY: $(OTHER_MPIS:%=on-%) test-setup suite-programs $(TRIALS) check-fuzz check-nodes check-slurm \
-	check-files check-sanitizers check-coverage check-scale
+	check-files check-asan check-tsan check-coverage check-scale
 
 test: test-setup
 	@test/run.sh $(BUILD) '$(ONLY)'
@@ -32,7 +32,7 @@ test-setup:
 check-fuzz check-files: check-%: test-setup
 	@test/proof/$*.sh $(BUILD)
 
-check-sanitizers check-coverage: check-%: test-setup
+check-asan check-tsan check-coverage: check-%: test-setup
 	@test/proof/instrumented.sh $(BUILD) $*
 
 check-scale: test-setup

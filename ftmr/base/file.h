@@ -110,11 +110,12 @@ FTMR_FN bool ftmr_read_file(ftmr_status *status, const char *path, ftmr_bytes *c
     ssize_t step = -1;
     for (contents->count = 0; file >= 0; contents->count += (size_t)step) {
         FTMR_LIST_RESERVE(status, *contents, contents->count + 4096);
-        contents->at[contents->count] = 0;
         step = ftmr_read_at(file, contents->at + contents->count,
                             contents->capacity - contents->count, contents->count);
-        if (step <= 0)
+        if (step <= 0) {
+            contents->at[contents->count] = 0;
             break;
+        }
     }
     if (file >= 0)
         close(file);

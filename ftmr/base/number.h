@@ -60,10 +60,12 @@ FTMR_HOT bool ftmr_parse_u64(ftmr_str text, uint64_t *number)
 FTMR_OUTLINE bool ftmr_parse_rare_double(ftmr_str text, double *number)
 {
     char copy[128], *end;
-    if (!text.size || text.size >= sizeof copy || memchr(text.data, ',', text.size))
+    if (!text.size || text.size >= sizeof copy)
         return false;
     memcpy(copy, text.data, text.size);
     copy[text.size] = 0;
+    if (strspn(copy, "0123456789+-.eE") < text.size)
+        return false;
     if ((end = strchr(copy, '.')))
         *end = *localeconv()->decimal_point;
     *number = strtod(copy, &end);

@@ -145,9 +145,9 @@ FTMR_FN void ftmr_pool_give(ftmr_pool *pool, ftmr_block *block)
 FTMR_FN void ftmr_pool_fit(ftmr_status *status, ftmr_pool *pool, ftmr_block *block, size_t bytes)
 {
     ftmr_block smaller;
-    if (!block->slab || block->capacity / 2 < ftmr_max(bytes, (size_t)1 << FTMR_LEAST_ORDER) ||
-        !ftmr_pool_take(status, pool, &smaller, bytes))
+    if (!block->slab || block->capacity / 2 < ftmr_max(bytes, (size_t)1 << FTMR_LEAST_ORDER))
         return;
+    ftmr_pool_take(status, pool, &smaller, bytes);
     memcpy(smaller.data, block->data, bytes);
     ftmr_pool_give(pool, block);
     *block = smaller;

@@ -59,6 +59,8 @@ FTMR_FN void ftmr_unpack_emitter(ftmr_status *status, ftmr_emitter *emitter, ftm
         table->count = count;
         table->has_zero_key = has_zero_key;
         table->long_key_bytes = long_keys.size;
+    } else {
+        emitter->combiner.limit = 0;
     }
     for (uint32_t partition = 0; partition < emitter->partitions; partition++) {
         size_t room = ftmr_unpack_number(packed);

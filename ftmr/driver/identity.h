@@ -5,18 +5,20 @@
 #include "../checkpoint/directory.h"
 #include "../job/process.h"
 
-FTMR_FN uint64_t ftmr_program_fingerprint(void)
+FTMR_FN uint64_t ftmr_program_fingerprint(ftmr_status *status)
 {
     char bytes[65536];
     uint64_t fingerprint = 1, offset = 0;
     int file = ftmr_process.program ? -1 : ftmr_open_file("/proc/self/exe", O_RDONLY, 0);
     if (file < 0)
         return ftmr_process.program;
-    for (ssize_t got; (got = ftmr_read_at(file, bytes, sizeof bytes, offset)) > 0;
-         offset += (uint64_t)got)
+    ssize_t got;
+    for (; (got = ftmr_read_at(file, bytes, sizeof bytes, offset)) > 0; offset += (uint64_t)got)
         fingerprint = ftmr_fingerprint(fingerprint, bytes, (size_t)got);
+    if (got < 0)
+        ftmr_file_error(status, "read", "/proc/self/exe");
     close(file);
-    return ftmr_process.program = fingerprint;
+    return ftmr_process.program = got < 0 ? 0 : fingerprint;
 }
 
 /* Tells apart jobs that run side by side on parts of the world. */
@@ -40,7 +42,8 @@ typedef struct {
 /* Sets the identity, which a restart has too, and the launch, which is this attempt's alone. */
 FTMR_FN void ftmr_identify(ftmr_job *job, const ftmr_opening *opening)
 {
-    ftmr_read_file(&job->status, "/proc/self/cmdline", &job->command);
+    if (!ftmr_read_file(&job->status, "/proc/self/cmdline", &job->command))
+        ftmr_file_error(&job->status, "read", "/proc/self/cmdline");
     ftmr_str command = ftmr_view(&job->command);
     const char *program = ftmr_base_name(command.data), *name = opening->options->name;
     ftmr_take(&command, (size_t)(program - command.data));
@@ -50,7 +53,7 @@ FTMR_FN void ftmr_identify(ftmr_job *job, const ftmr_opening *opening)
     job->identity = ftmr_fingerprint_number(identity, ftmr_first_world_rank(job->wire.comm));
     getentropy(&job->launch, sizeof job->launch);
     job->launch ^= ftmr_fingerprint(0, &job->opened, sizeof job->opened);
-    job->checkpoints.program = ftmr_program_fingerprint();
+    job->checkpoints.program = ftmr_program_fingerprint(&job->status);
 
     const char *given = job->settings.checkpoint_dir.text;
     ftmr_path base;

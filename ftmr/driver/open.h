@@ -173,6 +173,8 @@ FTMR_FN ftmr_job *ftmr_open(MPI_Comm comm, const ftmr_options *options)
         ftmr_adopt_preparations(job, ftmr_view(&job->agreed.bits));
         ftmr_set_up(job);
         ftmr_synchronise(job);
+    } else { /* Only the leader may have read them, and all must close alike. */
+        memset(&job->settings, 0, sizeof job->settings);
     }
     return job;
 }

@@ -46,14 +46,15 @@ FTMR_FN MPI_Comm ftmr_survivors(ftmr_job *job)
 {
     MPI_Comm survivors = MPI_COMM_NULL;
     job->signature = ftmr_fingerprint_text(job->signature, "ftmr_survivors");
-    for (ftmr_synchronise(job);;) {
+    /* One that is made in a round with a death may hold the dead rank, and is left alone. */
+    for (bool clean = false; !clean && !job->halted && ftmr_synchronise(job);
+         clean = ftmr_end_round(job)) {
         ftmr_pulse_set(&ftmr_process.pulse.state, FTMR_PULSE_WAITING);
         if (!ftmr_backend_survivors(job->wire.comm, &survivors))
             ftmr_end_with(&job->status, FTMR_FAILED, "cannot make a communicator of the survivors");
-        if (ftmr_end_round(job))
-            break;
-        ftmr_synchronise(job); /* The one just made may hold a dead rank, and is left alone. */
     }
+    if (job->halted) /* Others may be closing the job already, so nothing can be collective. */
+        MPI_Comm_dup(MPI_COMM_SELF, &survivors);
     for (int rank = 0; rank < job->wire.ranks; rank++)
         if (!ftmr_bits_has(&job->live, (uint32_t)rank))
             ftmr_bits_add(&job->status, &job->excused, (uint32_t)rank);

@@ -45,6 +45,7 @@ FTMR_FN bool ftmr_gzip_catch_up(ftmr_gzip *gzip)
 FTMR_FN void ftmr_gzip_rewind(ftmr_gzip *gzip)
 {
     ftmr_gzip_catch_up(gzip);
+    gzclearerr(gzip->file); /* Damage that was met ahead must not hide an earlier error. */
     gzrewind(gzip->file);
     gzip->ready.size = 0;
     gzip->wanted = FTMR_FIRST_CHUNK_BYTES;

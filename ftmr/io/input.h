@@ -102,7 +102,7 @@ FTMR_FN void ftmr_in_seek(ftmr_in *in, uint64_t offset)
 FTMR_FN uint64_t ftmr_in_line_at(ftmr_in *in, uint64_t offset)
 {
     char bytes[16384];
-    uint64_t line = 1;
+    uint64_t feeds = 0, returns = 0;
 #ifdef FTMR_WITH_ZLIB
     if (in->gzip.file)
         ftmr_gzip_rewind(&in->gzip);
@@ -111,9 +111,9 @@ FTMR_FN uint64_t ftmr_in_line_at(ftmr_in *in, uint64_t offset)
     for (uint64_t at = 0; at < offset && got > 0; at += sizeof bytes) {
         got = ftmr_in_read(in, bytes, ftmr_min(sizeof bytes, offset - at), at);
         for (ssize_t i = 0; i < got; i++)
-            line += bytes[i] == '\n';
+            feeds += bytes[i] == '\n', returns += bytes[i] == '\r';
     }
-    return line;
+    return 1 + (feeds ? feeds : returns);
 }
 
 /* Ends the job with an error about `text`, which is part of what the reader was given. */
@@ -128,8 +128,7 @@ FTMR_FN FTMR_PRINTF(3) bool ftmr_bad_input(ftmr_in *in, ftmr_str text, const cha
     in->rejected |= !in->status->code;
     if (in->status->code || in->reader->content == FTMR_BINARY)
         return FTMR_ERROR(in->status, "%s, byte %" PRIu64 ": %s", in->path, offset, reason);
-    ftmr_str line = text;
-    ftmr_take_until(&text, '\n', &line);
+    ftmr_str line = ftmr_take(&text, ftmr_span_before(text, '\n', '\r'));
     ftmr_excerpt shown = ftmr_excerpt_of(ftmr_trim(line));
     uint64_t number = ftmr_in_line_at(in, offset);
     return FTMR_ERROR(in->status, "%s:%" PRIu64 " (byte %" PRIu64 "): %s: \"%s\"", in->path, number,

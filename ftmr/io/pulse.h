@@ -9,12 +9,12 @@
 /* With the backend's name after it, this is in every program, where ftmr-run looks for it. */
 #define FTMR_BACKEND_MARK "ftmr backend: "
 
-typedef enum {
+enum {
     FTMR_PULSE_BUSY = 1,  /* In a job or in the caller's code, perhaps in one long record. */
     FTMR_PULSE_WAITING,   /* For other ranks. */
     FTMR_PULSE_CLOSED,    /* Its last job is closed, with `status`. */
     FTMR_PULSE_FINALIZING /* As closed, and no job can follow. */
-} ftmr_pulse_state;
+};
 
 typedef struct {
     uint64_t state, status;

@@ -2,7 +2,7 @@
 #ifndef FTMR_JOB_ACCOUNT_H
 #define FTMR_JOB_ACCOUNT_H
 
-#include "holdings.h"
+#include "send.h"
 
 enum { FTMR_MOST_SPANS = 1000000 };
 

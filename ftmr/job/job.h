@@ -1,4 +1,4 @@
-/* The state of a job. Everything that the engine knows is in these structs. */
+/* The state of a job. Everything that a rank knows of it is in these structs. */
 #ifndef FTMR_JOB_JOB_H
 #define FTMR_JOB_JOB_H
 
@@ -254,7 +254,7 @@ struct ftmr_job {
     FTMR_LIST(uint32_t) held;
     double balance_seconds;
     ftmr_sayings says, hears, agreed;
-    bool closing; /* This rank has sent all that it will in this round, but for its sayings. */
+    bool meets_fences;    /* This rank has sent its own, so it answers any other at once. */
     uint32_t open_fences; /* Sent, and not yet met by the peer's. */
     uint32_t steps_heard; /* A bit for each step of spreading the sayings. */
 

@@ -129,6 +129,15 @@ FTMR_FN void ftmr_start_pulse(void)
     MPI_Comm_free_keyval(&key);
 }
 
+FTMR_FN void ftmr_beat_without_thread(ftmr_job *job, double now)
+{
+    if (job->checkpoints.copier.running || !ftmr_process.pulse_path.text[0] ||
+        now - job->pulsed < FTMR_PULSE_SECONDS)
+        return;
+    job->pulsed = now;
+    ftmr_pulse_write(ftmr_process.pulse_path.text, &ftmr_process.pulse);
+}
+
 FTMR_FN void ftmr_take_signals(void)
 {
     ftmr_signal_stack stack = {ftmr_process.stack, 0, sizeof ftmr_process.stack};

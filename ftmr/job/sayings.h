@@ -65,14 +65,13 @@ FTMR_FN void ftmr_say_status(ftmr_sayings *sayings, int rank, int code, const ch
     snprintf(sayings->message, sizeof sayings->message, "%s", message);
 }
 
-FTMR_FN void ftmr_sayings_pack(ftmr_status *status, const ftmr_sayings *sayings, bool with_bits,
-                               ftmr_bytes *packed)
+FTMR_FN void ftmr_sayings_pack(ftmr_status *status, const ftmr_sayings *sayings, ftmr_bytes *packed)
 {
     ftmr_pack_number(status, packed, sayings->flags);
     ftmr_pack_bytes(status, packed, &sayings->signature, sizeof(ftmr_spread));
     ftmr_pack_bytes(status, packed, &sayings->durable, sizeof(ftmr_spread));
     ftmr_pack_bytes(status, packed, sayings->distrusted.at, sayings->distrusted.count);
-    ftmr_pack_bytes(status, packed, sayings->bits.at, with_bits ? sayings->bits.count : 0);
+    ftmr_pack_bytes(status, packed, sayings->bits.at, sayings->bits.count);
     ftmr_pack_number(status, packed, (uint64_t)sayings->code);
     ftmr_pack_number(status, packed, (uint64_t)sayings->code_rank);
     ftmr_pack_text(status, packed, sayings->code ? sayings->message : "");

@@ -7,17 +7,21 @@
 
 FTMR_FN void ftmr_send_fence(ftmr_job *job, int rank)
 {
+    ftmr_frame frame = ftmr_frame_of(FTMR_FRAME_FENCE, 0, 0, 0);
+    frame.first =
+        job->signature; /* A peer in another stage must stop waiting for this rank's tasks. */
     job->peers[rank].fence_sent = true;
     job->open_fences += !job->peers[rank].fence_heard;
-    ftmr_send(job, rank, ftmr_frame_of(FTMR_FRAME_FENCE, 0, 0, 0), ftmr_cstr(""));
+    ftmr_send(job, rank, frame, ftmr_cstr(""));
 }
 
-FTMR_FN void ftmr_receive_fence(ftmr_job *job, int rank)
+FTMR_FN void ftmr_receive_fence(ftmr_job *job, int rank, const ftmr_piece *piece)
 {
+    ftmr_spread_add(&job->hears.signature, piece->frame.first);
     job->peers[rank].fence_heard = true;
     if (job->peers[rank].fence_sent)
         job->open_fences--;
-    else if (job->closing)
+    else if (job->meets_fences)
         ftmr_send_fence(job, rank);
 }
 
@@ -79,7 +83,7 @@ FTMR_FN void ftmr_receive(ftmr_job *job, int rank, ftmr_piece *piece)
     if (kind == FTMR_FRAME_SAYINGS)
         ftmr_receive_sayings(job, piece);
     else if (kind == FTMR_FRAME_FENCE)
-        ftmr_receive_fence(job, rank);
+        ftmr_receive_fence(job, rank, piece);
     else if (kind == FTMR_FRAME_LAST)
         peer->last_heard = true;
     else if (kind == FTMR_FRAME_CLAIM || kind == FTMR_FRAME_REPORT)

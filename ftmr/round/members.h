@@ -40,15 +40,6 @@ FTMR_FN void ftmr_hear_hellos(ftmr_job *job)
     }
 }
 
-FTMR_FN void ftmr_beat_without_thread(ftmr_job *job, double now)
-{
-    if (job->checkpoints.copier.running || !ftmr_process.pulse_path.text[0] ||
-        now - job->pulsed < FTMR_PULSE_SECONDS)
-        return;
-    job->pulsed = now;
-    ftmr_pulse_write(ftmr_process.pulse_path.text, &ftmr_process.pulse);
-}
-
 /* A new epoch: no dataset is known to be where it should be, until a census says so. */
 FTMR_FN void ftmr_replan(ftmr_job *job)
 {

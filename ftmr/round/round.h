@@ -3,7 +3,7 @@
  *   1. Fences. A link that carried anything gets a fence, which the peer meets with its own.
  *   2. Sayings spread to ranks 1, 2, 4, ... places on. Whoever has them all knows that every rank
  *      is past its fences, so that nothing is in flight.
- *   3. They agree whether anyone died. Only a clean round changes shared state.
+ *   3. They agree whether anyone died. Sayings count only in a clean round, where none did.
  *
  * So a round in which little was sent costs each rank a logarithmic number of messages. A rank that
  * learns of a death skips to step 3, and the survivors then empty all their links. */
@@ -13,15 +13,11 @@
 #include "../net/agree.h"
 #include "inbox.h"
 
-/* `step` is a power of two, or 0 for an alarm to all. */
 FTMR_FN void ftmr_pass_on_sayings(ftmr_job *job, int rank, uint32_t step)
 {
-    ftmr_frame frame = ftmr_frame_of(FTMR_FRAME_SAYINGS, 0, step, 0);
     ftmr_bytes packed = FTMR_ZERO;
-    ftmr_sayings_pack(&job->status, &job->hears, step != 0, &packed);
-    if (!step)
-        ftmr_broadcast(job, frame, ftmr_view(&packed));
-    else if (!ftmr_send(job, rank, frame, ftmr_view(&packed)))
+    ftmr_sayings_pack(&job->status, &job->hears, &packed);
+    if (!ftmr_send(job, rank, ftmr_frame_of(FTMR_FRAME_SAYINGS, 0, step, 0), ftmr_view(&packed)))
         ftmr_die(job->status.message);
     free(packed.at);
 }
@@ -40,12 +36,14 @@ FTMR_FN void ftmr_have_say(ftmr_job *job)
             ftmr_bits_add(status, &says->distrusted, (uint32_t)rank);
     ftmr_spread_add(&says->signature, job->signature);
     ftmr_say_status(says, job->wire.rank, status->code, status->message);
-    ftmr_sayings_pack(status, says, !says->code, &packed);
+    bool gives_up = says->code || says->flags & FTMR_SAYS_CUT_SHORT;
+    if (says->code)
+        says->bits.count = 0;
+    ftmr_sayings_pack(status, says, &packed);
     ftmr_sayings_merge(status, &job->hears, ftmr_view(&packed));
+    if (gives_up && !alarmed && !ftmr_knows_of_death(&job->wire))
+        ftmr_broadcast(job, ftmr_frame_of(FTMR_FRAME_SAYINGS, 0, 0, 0), ftmr_view(&packed));
     free(packed.at);
-    if (!alarmed && (says->code || says->flags & FTMR_SAYS_CUT_SHORT) &&
-        !ftmr_knows_of_death(&job->wire))
-        ftmr_pass_on_sayings(job, FTMR_NOBODY, 0);
     ftmr_sayings_clear(says);
 }
 
@@ -67,7 +65,7 @@ FTMR_FN bool ftmr_await(ftmr_job *job, uint32_t steps, bool flush)
 FTMR_FN bool ftmr_hear_from_all(ftmr_job *job)
 {
     uint32_t living = ftmr_bits_count(&job->live), partner = (uint32_t)job->wire.rank, step = 1;
-    job->closing = true;
+    job->meets_fences = true;
     for (int rank = 0; rank < job->wire.ranks; rank++)
         if (job->wire.links[rank].used || job->peers[rank].fence_heard)
             ftmr_send_fence(job, rank);
@@ -83,7 +81,7 @@ FTMR_FN bool ftmr_hear_from_all(ftmr_job *job)
 FTMR_FN void ftmr_empty_links(ftmr_job *job)
 {
     double quiet_since = ftmr_seconds();
-    job->closing = false; /* Nothing may follow the last frame, not even a fence. */
+    job->meets_fences = false; /* Nothing may follow the last frame, not even a fence. */
     ftmr_broadcast(job, ftmr_frame_of(FTMR_FRAME_LAST, 0, 0, 0), ftmr_cstr(""));
     for (int rank = 0; rank < job->wire.ranks || job->wire.unsent_bytes;)
         if (rank < job->wire.ranks &&
@@ -103,7 +101,7 @@ FTMR_FN void ftmr_turn_round(ftmr_job *job)
     if (!ftmr_are_alike(heard.signature))
         ftmr_say_status(&job->agreed, job->wire.ranks, FTMR_FAILED, FTMR_DIVERGED);
     ftmr_wire_turn(&job->wire);
-    job->closing = false;
+    job->meets_fences = false;
     job->open_fences = job->steps_heard = 0;
     for (int rank = 0; rank < job->wire.ranks; rank++) {
         ftmr_peer *peer = &job->peers[rank];
@@ -111,6 +109,17 @@ FTMR_FN void ftmr_turn_round(ftmr_job *job)
         if (peer->pending.count)
             ftmr_release_all(&job->store, &peer->pending);
     }
+}
+
+/* An error that came after this rank's say outranks an agreed stop, and is said in the next round.
+ */
+FTMR_FN void ftmr_halt(ftmr_job *job)
+{
+    job->halted = job->agreed.code;
+    if (job->halted == FTMR_STOPPED && job->status.code == FTMR_FAILED)
+        return;
+    job->status.code = job->agreed.code;
+    memcpy(job->status.message, job->agreed.message, sizeof job->status.message);
 }
 
 /* Returns whether the round was clean. If not, the plan has changed, and the caller starts over. */
@@ -133,8 +142,7 @@ FTMR_FN bool ftmr_end_round(ftmr_job *job)
     if (!clean) {
         ftmr_mourn(job, &survivors);
     } else if (job->agreed.code) {
-        job->halted = job->status.code = job->agreed.code;
-        memcpy(job->status.message, job->agreed.message, sizeof job->status.message);
+        ftmr_halt(job);
     } else {
         ftmr_heed_checkpoints(job);
     }

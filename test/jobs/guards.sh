@@ -19,7 +19,7 @@ test_bad_inputs() {
     refused 'in:1 \(byte 0\)' launch 2 kmers -k 3 -o out in
     SABOTAGE_ONLY=$PWD/in refused 'cannot read .*/in: Input/output error' sabotage 0:read:1:EIO launch 1 wordcount -o out in
     SABOTAGE_ONLY=$PWD/in refused 'cannot read input .*/in: ' sabotage 0:open:1:EIO launch 1 wordcount -o out in
-    FTMR_MEMORY=lots refused 'FTMR_MEMORY=lots is not valid' launch 3 wordcount -o out in
+    FTMR_REPORT=report FTMR_MEMORY=lots refused 'FTMR_MEMORY=lots is not valid' launch 3 wordcount -o out in
     [[ ! -e .ftmr ]]
 }
 
@@ -98,6 +98,9 @@ test_callbacks_and_drivers_that_go_wrong_on() {
     refused 'did not make the same ftmr call' launch 3 scenario diverge out 0
     refused 'did not make the same ftmr call' launch 3 scenario diverge out 1
     refused 'has been dropped' launch 2 scenario diverge out 2
+    refused 'one rank is enough' launch 3 scenario diverge out 4
+    [[ $backend == ulfm-nwc ]] || export FTMR_CHECKPOINT_SCOPE=job FTMR_CHECKPOINT_INTERVAL=1rec
+    NO_THREADS=1 refused 'did not make the same ftmr call' launch 2 scenario diverge out 3
 }
 
 test_a_recomputed_task_must_match_on_ulfm() {

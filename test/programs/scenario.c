@@ -49,11 +49,22 @@ FTMR_MAPPER(step, sums, sums, scale, double);
 static void one_each(sums_out out, uint64_t number) { sums_emit(out, number, 1); }
 FTMR_MAPPER(seed, ftmr_numbers, sums, one_each);
 
+static void count_one(ftmr_totals_out out, uint64_t number) { ftmr_add_tally(out.task, 0, number); }
+FTMR_MAPPER(count_all, ftmr_numbers, ftmr_totals, count_one);
+
 static void diverge(ftmr_job *job, const char *output, uint64_t how)
 {
     sums data = seed(ftmr_count_to(job, 100));
     if (how == 2)
         sums_drop(data);
+    if (how == 3 && world_rank == 1) /* It has no task to tell of, only a checkpoint to offer. */
+        count_all(ftmr_count_to(job, 0));
+    if (how == 4 && world_rank == 1)
+        ftmr_fail_job(job, "one rank is enough");
+    if (how == 4 && world_rank != 1) {
+        MPI_Comm survivors = ftmr_survivors(job);
+        MPI_Comm_free(&survivors);
+    }
     if (how != 1 || world_rank != 1)
         save(step(data, how == 0 ? world_rank : 1), output);
 }

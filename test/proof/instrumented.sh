@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# instrumented.sh BUILD sanitizers|coverage: builds in a folder of its own, and runs the tests there.
+# instrumented.sh BUILD asan|tsan|coverage: builds in a folder of its own, and runs the tests there.
 set -euo pipefail
 ROOT=$(realpath "$(dirname "$0")/../..")
 BUILD=$(realpath "$1")
@@ -16,22 +16,31 @@ build() {
     make -s -C "$ROOT" -j"$(nproc)" BUILD="$made" MPICC="$MPICC" MPIRUN="$MPIRUN" CFLAGS="$2" "${@:3}" >/dev/null
 }
 
-# MPI leaks and races on its own, so only reports with ftmr's frames count. Some tests crash on purpose.
-sanitizers() {
-    local reports=$BUILD/sanitizer-reports ours passed=yes
+# MPI leaks and races on its own, so only reports with ftmr's frames count.
+sanitized_tests() {
+    local reports=$made/reports ours passed=yes
     rm -rf "$reports" && mkdir "$reports"
     printf 'leak:%s\n' libmpi.so libopen-pal libpmix libevent libhwloc vasprintf >"$reports/mpi.leaks"
-    export ASAN_OPTIONS=log_path=$reports/found:exitcode=0:verify_asan_link_order=0:handle_segv=0:allocator_may_return_null=1
+    # Some tests crash on purpose, fail allocations, or preload a library.
+    export ASAN_OPTIONS=log_path=$reports/found:exitcode=0:handle_segv=0:allocator_may_return_null=1:verify_asan_link_order=0
     export LSAN_OPTIONS=suppressions=$reports/mpi.leaks:print_suppressions=0:exitcode=0 UBSAN_OPTIONS=log_path=$reports/found
-    export TSAN_OPTIONS=log_path=$reports/found:exitcode=0:ignore_noninstrumented_modules=1:report_signal_unsafe=0:report_thread_leaks=0
-    build asan '-O1 -g1 -fno-omit-frame-pointer -fsanitize=address,undefined' suite-programs
-    EXCEPT+='|memory_cap' "$ROOT/test/run.sh" "$made" "${ONLY:-.}" || passed=
-    OMPI_CC=clang build tsan '-O1 -g -fsanitize=thread' "$BUILD/tsan/"{abort-restart/{scenario,wordcount},ftmr-run,gen}
-    "$ROOT/test/run.sh" "$made" 'resuming_on|resuming_after|damage_is|second_copy|no_hang|large_gzip' || passed=
-    ours=$(grep -lsE 'ftmr[/_]' "$reports"/found* || true)
+    export TSAN_OPTIONS=log_path=$reports/found:exitcode=0:ignore_noninstrumented_modules=1:report_signal_unsafe=0
+    "$ROOT/test/run.sh" "$made" "${ONLY:-$1}" || passed=
+    ours=$(grep -lsE 'ftmr[/_]|runtime error' "$reports"/found* || true)
     [[ -z $ours ]] || head -n 30 "$(head -n 1 <<<"$ours")"
-    echo "sanitizers: $(wc -w <<<"$ours") reports in ftmr's code; all are in $reports"
+    echo "$(wc -w <<<"$ours") reports in ftmr's code; all are in $reports"
     [[ -z $ours && -n $passed ]]
+}
+
+asan() {
+    build asan '-O1 -g1 -fno-omit-frame-pointer -fsanitize=address,undefined' suite-programs
+    EXCEPT+='|memory_cap' sanitized_tests . # ASan itself needs terabytes of addresses.
+}
+
+# The tests in which the copier or the inflating thread has work.
+tsan() {
+    OMPI_CC=clang build tsan '-O1 -g -fsanitize=thread' "$BUILD/tsan/"{abort-restart/{scenario,wordcount},ftmr-run,gen}
+    PMIX_MCA_gds=hash sanitized_tests 'resuming_on|resuming_after|damage_is|second_copy|no_hang|large_gzip|changed_input'
 }
 
 # A line counts if any program ran it. Ranks that are killed leave no counts.

@@ -83,7 +83,7 @@ TEST(doubles_are_read_as_strtod_reads_them)
         char room[24] = {0}, *end;
         ftmr_str text = random_text(room, 1 + below(20), alphabet, sizeof alphabet - 1);
         double ours = 0, theirs = strtod(room, &end);
-        bool valid = text.size && !*end && isfinite(theirs);
+        bool valid = text.size && !*end && !strchr(room, 'x') && isfinite(theirs);
         assert_int_equal(ftmr_parse_double(text, &ours), valid);
         if (valid)
             assert_memory_equal(&ours, &theirs, sizeof ours);

@@ -6,7 +6,7 @@
  *   3. They agree whether anyone died. Sayings count only in a clean round, where none did.
  *
  * So a round in which little was sent costs each rank a logarithmic number of messages. A rank that
- * learns of a death skips to step 3, and the survivors then empty all their links. */
+ * learns of a death leaves steps 1 and 2, and empties all its links instead. */
 #ifndef FTMR_ROUND_ROUND_H
 #define FTMR_ROUND_ROUND_H
 
@@ -61,8 +61,8 @@ FTMR_FN bool ftmr_await(ftmr_job *job, uint32_t steps, bool flush)
     return false;
 }
 
-/* Steps 1 and 2. False if a death came first. */
-FTMR_FN bool ftmr_hear_from_all(ftmr_job *job)
+/* Steps 1 and 2. False if a death came first; `*has_spoken` then says whether any sayings left. */
+FTMR_FN bool ftmr_hear_from_all(ftmr_job *job, bool *has_spoken)
 {
     uint32_t living = ftmr_bits_count(&job->live), partner = (uint32_t)job->wire.rank, step = 1;
     job->meets_fences = true;
@@ -74,21 +74,41 @@ FTMR_FN bool ftmr_hear_from_all(ftmr_job *job)
             partner = ftmr_bits_next_around(&job->live, partner + 1);
         ftmr_pass_on_sayings(job, (int)partner, step);
     }
+    *has_spoken = step > 1;
     return ftmr_await(job, step - 1, true);
 }
 
-/* After a death: takes in all that the survivors had sent, or until more of them die. */
-FTMR_FN void ftmr_empty_links(ftmr_job *job)
+/* After a death: takes in all that the survivors have sent, unless they are silent for too long. */
+FTMR_FN void ftmr_empty_links(ftmr_job *job, double most_quiet_seconds)
 {
     double quiet_since = ftmr_seconds();
-    job->meets_fences = false; /* Nothing may follow the last frame, not even a fence. */
-    ftmr_broadcast(job, ftmr_frame_of(FTMR_FRAME_LAST, 0, 0, 0), ftmr_cstr(""));
-    for (int rank = 0; rank < job->wire.ranks || job->wire.unsent_bytes;)
+    if (job->meets_fences)
+        ftmr_broadcast(job, ftmr_frame_of(FTMR_FRAME_LAST, 0, 0, 0), ftmr_cstr(""));
+    job->meets_fences = false; /* Nothing may follow the last frame. */
+    for (int rank = 0; rank < job->wire.ranks || job->wire.unsent_bytes;) {
         if (rank < job->wire.ranks &&
             (job->peers[rank].last_heard || ftmr_is_dead(&job->wire, rank)))
             rank++;
-        else
+        else if (ftmr_seconds() - quiet_since < most_quiet_seconds)
             ftmr_idle(job, ftmr_exchange(job), &quiet_since);
+        else
+            return;
+    }
+}
+
+/* Open MPI can hang if ranks die during an agreement, so after a death all should come to it
+ * together. But once this rank has spoken, another may have heard everything and be there already.
+ * So the wait is bounded, and the links are emptied for certain afterwards. */
+FTMR_FN bool ftmr_close_round(ftmr_job *job, ftmr_bits *survivors)
+{
+    bool has_spoken, heard_all = ftmr_hear_from_all(job, &has_spoken);
+    if (!heard_all)
+        ftmr_empty_links(job, has_spoken ? 0.05 : 10);
+    ftmr_pass_point(job, FTMR_AT_AGREE);
+    bool clean = ftmr_wire_agree(&job->wire, heard_all, survivors);
+    if (!clean)
+        ftmr_empty_links(job, DBL_MAX);
+    return clean;
 }
 
 /* What was heard becomes what is agreed; but only a clean round's may be acted on. */
@@ -130,11 +150,7 @@ FTMR_FN bool ftmr_end_round(ftmr_job *job)
     ftmr_bits_merge(&job->status, &survivors, ftmr_view(&job->live));
     ftmr_pulse_set(&ftmr_process.pulse.state, FTMR_PULSE_WAITING);
     ftmr_have_say(job);
-    bool all = ftmr_hear_from_all(job);
-    ftmr_pass_point(job, FTMR_AT_AGREE);
-    bool clean = ftmr_wire_agree(&job->wire, all, &survivors);
-    if (!clean)
-        ftmr_empty_links(job);
+    bool clean = ftmr_close_round(job, &survivors);
     ftmr_commit_offers(job, true);
     ftmr_pulse_set(&ftmr_process.pulse.state, FTMR_PULSE_BUSY);
     ftmr_book(job, FTMR_IN_WAIT, started, 0);

@@ -12,7 +12,7 @@ ONCE := sort components kmers kmeans blast wordcount_test
 OTHER_MPIS := $(foreach mpi,openmpi mpich,$(if $(shell command -v mpicc.$(mpi)),$(mpi)))
 
 TRIALS := check-crash-points check-kills check-corruptions check-random
-count_crash-points := 5000
+count_crash-points := 10000
 count_kills := 500
 count_corruptions := 500
 count_random := 200

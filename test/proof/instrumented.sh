@@ -40,7 +40,7 @@ asan() {
 # The tests in which the copier or the inflating thread has work.
 tsan() {
     OMPI_CC=clang build tsan '-O1 -g -fsanitize=thread' "$BUILD/tsan/"{abort-restart/{scenario,wordcount},ftmr-run,gen}
-    PMIX_MCA_gds=hash sanitized_tests 'resuming_on|resuming_after|damage_is|second_copy|no_hang|large_gzip|changed_input'
+    PMIX_MCA_gds='hash' sanitized_tests 'resuming_on|resuming_after|damage_is|second_copy|no_hang|large_gzip|changed_input'
 }
 
 # A line counts if any program ran it. Ranks that are killed leave no counts.

@@ -22,7 +22,7 @@ row() {
     [[ "$job $file" =~ ${ONLY:-.} ]] || return 0
     input "$file"
     [[ $job != bfs ]] || parameter=$(busiest_source "$file")
-    WARM_UP=usual race usual "${ways[@]}"
+    DIGESTS_ONLY=1 WARM_UP=usual race usual "${ways[@]}"
     local line way
     line="| $job | $file | $(calculate "$(median usual)")"
     for way in "${ways[@]}"; do
@@ -36,7 +36,7 @@ row() {
 table=$BUILD/bench/matrix.md
 echo "Seconds, then the other ways' times over that."
 printf '%s\n' '| Job | Input | Seconds | 1 rank | 8 ranks | abort-restart | ulfm-nwc | Native |' '|---|---|---|---|---|---|---|---|' | tee "$table"
-for size in ${SIZES:-1 100 2000}; do
+for size in ${SIZES:-1 100 200 2000}; do
     graph=rmat$(calculate "12.5 + log($size) / log(2.07)" %.0f)
     row wordcount "prose@$size"
     row sort "records@$size"

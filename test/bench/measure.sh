@@ -24,6 +24,7 @@ timed() {
     rm -rf "$out"{,.saved} "$ram/peaks"
     { time "${@:2}" >/dev/null 2>"$ram/log"; } 2>"$ram/time" || fail "$label failed: $(cat "$ram/log")"
     touch "$ram/peaks"
+    [[ -z ${DIGESTS_ONLY:-} ]] || rm -rf "$out"/part-* "$out.saved"
     awk 'NR == 1 { wall = $1; cpu = $2 + $3; next } { all += $1; if ($1 > most) most = $1 }
         END { print wall, cpu, all / 1024, most / 1024 }' "$ram/time" "$ram/peaks" >>"$ram/$label.runs"
 }
@@ -84,8 +85,8 @@ agree() {
 plot() {
     local data rows=$((($# - 3) / $2 + 1))
     {
-        echo "set terminal svg size $(($2 * 560)),$((rows * 290)) font 'sans,12' background 'white' noenhanced; set output '$1'"
-        echo "set datafile separator tab; set style fill solid; set border 1; set tics nomirror scale 0; unset key; set lmargin 30"
+        echo "set terminal svg size $(($2 * 680)),$((rows * 290)) font 'sans,12' background 'white' noenhanced; set output '$1'"
+        echo "set datafile separator tab; set style fill solid; set border 2; set tics nomirror scale 0; unset key; unset xtics; set lmargin 25; set rmargin 6"
         echo "set multiplot layout $rows,$2"
         for data in "${@:3}"; do
             echo "stats '$data' skip 2 using 2 nooutput; set title '$(sed -n 1p "$data")'; set xlabel '$(sed -n 2p "$data")'"

@@ -26,11 +26,23 @@ FTMR_HOT ftmr_edge_format *ftmr_edge_format_of(ftmr_in *in)
     return (ftmr_edge_format *)in->head_state;
 }
 
+/* What a spreadsheet leaves in a cell whose formula failed. Taken for a comment, it would lose an
+ * edge. */
+FTMR_FN bool ftmr_starts_with_cell_error(ftmr_str line)
+{
+    ftmr_str errors = FTMR_LITERAL("#N/A #VALUE! #REF! #DIV/0! #NAME? #NUM! #NULL!"), error;
+    while (ftmr_next_word(&errors, &error))
+        if (ftmr_starts_with(line, error))
+            return true;
+    return false;
+}
+
 FTMR_INLINE bool ftmr_is_edge_comment(ftmr_str line)
 {
     line = ftmr_trim(line);
     ftmr_take(&line, line.size > 1 && *line.data == '"');
-    return ftmr_is_blank_row(line) || *line.data == '#' || *line.data == '%';
+    return ftmr_is_blank_row(line) || (*line.data == '#' && !ftmr_starts_with_cell_error(line)) ||
+           *line.data == '%';
 }
 
 /* Once a file has shown a separator, blanks within a field no longer split it, nor do the other

@@ -90,6 +90,8 @@ TEST(edges_that_are_not)
     FAILS(EDGES, "-1 -2\n3 4\n", ":1 ");
     FAILS(EDGES, "NaN,NaN\n3,4\n", ":1 ");
     FAILS(EDGES, "1 2\r3 4\r5 x\r7 8\r", ":3 (byte 8)");
+    FAILS(EDGES, "1,2\n#N/A,3\n", ":2 (byte 4): vertex id \"#N/A\"");
+    FAILS(EDGES, "a,b\n#REF!,3\n", ":2 ");
     FAILS(EDGES, ",5\n3,4\n", ":1 ");
     FAILS(EDGES, "a b\n1 2\nc d\n", ":3 ");
     FAILS(EDGES, "\"from\" \"to\"\n\"1\" 5 6\n", "one more column than the header");

@@ -45,6 +45,7 @@
 
 /* docs/architecture.md has a map of the layers under these. */
 #include "ftmr/driver/close.h"
+#include "ftmr/driver/depend.h"
 #include "ftmr/driver/open.h"
 
 #include "ftmr/api/reader.h"

@@ -48,19 +48,21 @@ FTMR_WRITER(save, depths, print_pair);
 
 int main(int argc, char **argv)
 {
-    const char *usage = "bfs -o OUT --source V [--undirected] EDGES...\n"
+    const char *usage = "bfs -o OUT --source V [--undirected] [--columns A,B] EDGES...\n"
                         "Writes a line of vertex<TAB>depth for each vertex that is reached.\n"
                         "  --source V         the vertex to start from\n"
-                        "  --undirected       every edge goes both ways";
+                        "  --undirected       every edge goes both ways\n" COLUMNS_HELP;
+    const char *columns = NULL;
     search from = {0};
     sample_option options[] = {{.name = "source", .required = true, .count = &from.source},
                                {.name = "undirected", .flag = &from.undirected},
+                               {.name = "columns", .text = &columns},
                                {0}};
     sample run = sample_start(argc, argv, usage, options);
     if (!run.has_work)
         return sample_finish(run);
 
-    links graph = load(ftmr_read_edges(run.job, run.inputs), from);
+    links graph = load(ftmr_read_edge_columns(run.job, run.inputs, columns), from);
     if (!links_tally(graph, MENTIONS))
         ftmr_fail_job(run.job, "source vertex %" PRIu64 " is not in the graph", from.source);
     depths reached = seed(ftmr_count_to(run.job, 1), from.source), frontier = reached;

@@ -54,13 +54,16 @@ FTMR_WRITER(save, neighbours, print_pair);
 
 int main(int argc, char **argv)
 {
-    const char *usage = "components -o OUT EDGES...\n"
-                        "Writes a line of vertex<TAB>smallest vertex of its weak component.";
-    sample run = sample_start(argc, argv, usage, NULL);
+    const char *usage =
+        "components -o OUT [--columns A,B] EDGES...\n"
+        "Writes a line of vertex<TAB>smallest vertex of its weak component.\n" COLUMNS_HELP;
+    const char *columns = NULL;
+    sample_option options[] = {{.name = "columns", .text = &columns}, {0}};
+    sample run = sample_start(argc, argv, usage, options);
     if (!run.has_work)
         return sample_finish(run);
 
-    neighbours graph = load(ftmr_read_edges(run.job, run.inputs)), pointers;
+    neighbours graph = load(ftmr_read_edge_columns(run.job, run.inputs, columns)), pointers;
     for (;;) {
         pointers = large_star(graph);
         neighbours_drop(graph);

@@ -4,6 +4,9 @@
 
 #include "sample.h"
 
+#define COLUMNS_HELP \
+    "  --columns A,B      the source and the target, by name or number, if the file does not tell"
+
 FTMR_DATASET(links, uint64_t, uint64_t);
 
 /* Repeated edges count, and a self-loop counts once. */

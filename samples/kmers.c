@@ -4,9 +4,9 @@
 static void add(uint64_t *sum, uint64_t n) { *sum += n; }
 FTMR_DATASET_COMBINED(counts, uint64_t, uint64_t, add);
 
-/* Two bits for each base, plus one; 0 for anything else. */
-static const uint8_t code[256] = {
-    ['A'] = 1, ['C'] = 2, ['G'] = 3, ['T'] = 4, ['a'] = 1, ['c'] = 2, ['g'] = 3, ['t'] = 4};
+/* Two bits for each base, plus one; 0 for anything else. RNA's U counts as T. */
+static const uint8_t code[256] = {['A'] = 1, ['C'] = 2, ['G'] = 3, ['T'] = 4, ['a'] = 1,
+                                  ['c'] = 2, ['g'] = 3, ['t'] = 4, ['U'] = 4, ['u'] = 4};
 
 static void slide(counts_out out, ftmr_sequence read, uint64_t k)
 {

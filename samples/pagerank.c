@@ -67,12 +67,14 @@ FTMR_WRITER(save, ranks, print, double);
 int main(int argc, char **argv)
 {
     const char *usage =
-        "pagerank -o OUT [--iterations N] [--tolerance T] [--damping D] [--undirected] EDGES...\n"
+        "pagerank -o OUT [--iterations N] [--tolerance T] [--damping D] [--undirected] "
+        "[--columns A,B] EDGES...\n"
         "Writes a line of vertex<TAB>rank for each vertex.\n"
         "  --iterations N     stop after N iterations; alone, it means exactly N\n"
         "  --tolerance T      stop when the ranks change by less than T in sum (default 1e-9)\n"
         "  --damping D        the chance of following a link, from 0 to 1 (default 0.85)\n"
-        "  --undirected       every edge goes both ways";
+        "  --undirected       every edge goes both ways\n" COLUMNS_HELP;
+    const char *columns = NULL;
     uint64_t iterations = MOST_ITERATIONS;
     double tolerance = 1e-9, damping = 0.85;
     bool undirected = false;
@@ -81,6 +83,7 @@ int main(int argc, char **argv)
         {.name = "tolerance", .real = &tolerance, .least = 1e-300, .most = 1e300},
         {.name = "damping", .real = &damping, .most = 1},
         {.name = "undirected", .flag = &undirected},
+        {.name = "columns", .text = &columns},
         {0}};
     sample run = sample_start(argc, argv, usage, options);
     if (!run.has_work)
@@ -88,7 +91,7 @@ int main(int argc, char **argv)
     if (options[0].given && !options[1].given)
         tolerance = 0;
 
-    links graph = load(ftmr_read_edges(run.job, run.inputs), undirected);
+    links graph = load(ftmr_read_edge_columns(run.job, run.inputs, columns), undirected);
     shares received = spread_first(graph);
     ranks now = seed(received, graph);
     double count = (double)ranks_count(now), change = count > 0 ? HUGE_VAL : -1;

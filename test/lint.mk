@@ -24,7 +24,7 @@ lint-all: lint-format lint-scripts lint-headers lint-layers $(WAYS:%=$(BUILD)/li
 	@echo 'lint: clean'
 
 format:
-	clang-format -i $(SOURCES)
+	@clang-format -i $(SOURCES)
 
 lint-format:
 	@clang-format --dry-run --Werror $(SOURCES)

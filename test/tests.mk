@@ -5,7 +5,7 @@ UNIT_FILES := $(wildcard test/unit/*.h) $(HEADERS) $(BUILD)/flags
 MAIN_BACKEND := $(or $(filter ulfm-wc,$(BACKENDS)),abort-restart)
 
 # Every backend runs these; the other samples add no new way to fail, so one backend runs them.
-EVERYWHERE := wordcount pagerank bfs model scenario
+EVERYWHERE := wordcount pagerank bfs model scenario host
 ONCE := sort components kmers kmeans blast wordcount_test
 
 # abort-restart is tested on the system's MPIs too, each in a build folder of its own.
@@ -19,7 +19,7 @@ count_random := 200
 
 RANKS ?= 64 128 256 512 1024 2048
 
-.PHONY: $(OTHER_MPIS:%=on-%) test-setup suite-programs $(TRIALS) check-fuzz check-nodes check-slurm \
+.PHONY: $(OTHER_MPIS:%=on-%) test-setup suite-programs released-programs $(TRIALS) check-fuzz check-nodes check-slurm \
 	check-files check-asan check-tsan check-coverage check-scale
 
 test: test-setup
@@ -45,7 +45,7 @@ check-nodes check-slurm: check-%: test-setup
 $(TRIALS): check-%: test-setup
 	@test/proof/trials.sh $(BUILD) $* $(or $(COUNT),$(count_$*)) $(or $(SEED),1)
 
-test-programs: suite-programs $(BUILD)/single/ftmr.h $(OTHER_MPIS:%=on-%) \
+test-programs: suite-programs released-programs $(BUILD)/single/ftmr.h $(OTHER_MPIS:%=on-%) \
 	$(if $(shell command -v smpicc),$(BUILD)/simulated)
 
 suite-programs: $(foreach backend,$(BACKENDS),$(EVERYWHERE:%=$(BUILD)/$(backend)/%)) \
@@ -62,6 +62,18 @@ $(BUILD)/unit/%: test/unit/%.c $(UNIT_FILES)
 $(BUILD)/unit/portable_test: test/unit/base_test.c $(UNIT_FILES)
 	@mkdir -p $(@D); echo "cc $@"
 	@$(COMPILE) -D_GNU_SOURCE -DFTMR_PORTABLE -lcmocka
+
+# The programs of the last release, against today's header.
+RELEASED := wordcount sort pagerank bfs components kmers kmeans blast wordcount_test index readme model
+released-programs: $(RELEASED:%=$(BUILD)/released/%)
+
+$(BUILD)/released/.unpacked: test/fixtures/release-0.1.tar.gz
+	@mkdir -p $(@D); tar -xmf $< -C $(@D) --strip-components=1 programs; touch $@
+
+$(BUILD)/released/%: $(BUILD)/released/.unpacked $(HEADERS) $(BUILD)/flags
+	@echo "cc $@"
+	@$(MPICC) -std=c11 -Werror=implicit-function-declaration -pthread -I. $(flag_$(MAIN_BACKEND)) \
+		$(if $(filter model,$*),-D_GNU_SOURCE) $@.c -o $@ $(ZLIB) -lm -lcmocka
 
 $(BUILD)/sabotage.so: test/programs/sabotage.c $(BUILD)/flags
 	@$(MPICC) -std=c11 -D_GNU_SOURCE $(WARNINGS) -O2 -shared -fPIC -Wl,--as-needed $< -o $@

@@ -15,7 +15,7 @@ declare -A packages=(
     [build]="gcc make zlib1g-dev libopenmpi-dev openmpi-bin"
     [demo]="dict-gcide"
     [test]="g++ clang libclang-rt-dev libcmocka-dev libmpich-dev mpich cmake pkg-config git jq
-            dict-gcide ncbi-blast+ mmseqs2-examples bowtie2-examples jellyfish procps libsimgrid-dev time"
+            dict-gcide ncbi-blast+ mmseqs2-examples bowtie2-examples jellyfish procps libsimgrid-dev time locales"
     [lint]="g++ clang clang-format clang-tidy shellcheck libcmocka-dev libmrmpi-dev"
     [bench]="g++ libmrmpi-dev time jq dict-gcide jellyfish kmc microbiomeutil-data
              bowtie2-examples mmseqs2-examples ncbi-blast+ procps gnuplot-nox"

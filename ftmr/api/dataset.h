@@ -116,6 +116,7 @@ FTMR_INLINE uint64_t ftmr_no_prefix(ftmr_str key)
         (size_t)ftmr_size_of_##K,                                                              \
         (size_t)ftmr_size_of_##V,                                                              \
         name##_ftmr_layout,                                                                    \
+        ftmr_unifier_of_##K,                                                                   \
         FTMR_OR_ELSE(FTMR_IF_GIVEN(combine), name##_ftmr_combine) NULL,                        \
         FTMR_OR_ELSE(FTMR_IF_ORDER_GIVEN(key_order), ftmr_no_prefix)                           \
             FTMR_OR_ELSE(FTMR_IF_GIVEN(key_order), ftmr_prefix_of_##K) NULL,                   \
@@ -144,9 +145,10 @@ FTMR_INLINE uint64_t ftmr_no_prefix(ftmr_str key)
     FTMR_HOT void name##_emit(name##_out out_, K key_, V value_)                              \
     {                                                                                         \
         char key_room_[sizeof key_], value_room_[sizeof value_];                              \
-        ftmr_emit(out_.emitter, &name##_ftmr_shape,                                           \
-                  ftmr_encode_##K(&key_, key_room_, &out_.task->encoders[0]),                 \
-                  ftmr_encode_##V(&value_, value_room_, &out_.task->encoders[1]));            \
+        if (ftmr_on_task_thread(out_.task, "emitted"))                                        \
+            ftmr_emit(out_.emitter, &name##_ftmr_shape,                                       \
+                      ftmr_key_bytes_of_##K(&key_, key_room_, &out_.task->encoders[0]),       \
+                      ftmr_encode_##V(&value_, value_room_, &out_.task->encoders[1]));        \
     }                                                                                         \
     FTMR_HOT bool name##_next(name##_values *values_, V *value_)                              \
     {                                                                                         \

@@ -9,8 +9,13 @@
  * `head` and `sync` are ftmr_reader_step functions or NULL; `parse` is one with a third argument,
  * the record to fill in. A call of `parse` takes either one record or something to skip. */
 #define FTMR_READER(name, record, content, head, sync, parse)                                 \
-    FTMR_SOURCE(name, record, content, head, sync)                                            \
     FTMR_EXPECT(name##_ftmr_parser, bool, parse, ftmr_in *, ftmr_str *, record *);            \
+    FTMR_INLINE bool name##_ftmr_skip(ftmr_in *in_, ftmr_str *text_)                          \
+    {                                                                                         \
+        record parsed_ = FTMR_ZERO;                                                           \
+        return FTMR_CHECKED(name##_ftmr_parser, parse)(in_, text_, &parsed_);                 \
+    }                                                                                         \
+    FTMR_SOURCE(name, record, content, head, sync, name##_ftmr_skip)                          \
     FTMR_INLINE bool name##_ftmr_parse(ftmr_in *in_, ftmr_str *text_, void *parsed_)          \
     {                                                                                         \
         return FTMR_CHECKED(name##_ftmr_parser, parse)(in_, text_, (record *)parsed_);        \
@@ -22,14 +27,14 @@
     }                                                                                         \
     FTMR_END_OF_GENERATOR
 
-#define FTMR_SOURCE(name, record, content, head, sync)                              \
+#define FTMR_SOURCE(name, record, content, head, sync, skip)                        \
     typedef record name##_record;                                                   \
     typedef struct {                                                                \
         ftmr_dataset *dataset;                                                      \
     } name;                                                                         \
     FTMR_FN name name##_open(ftmr_job *job_, ftmr_paths paths_, ftmr_str argument_) \
     {                                                                               \
-        static const ftmr_reader reader_ = {#name, content, head, sync};            \
+        static const ftmr_reader reader_ = {#name, content, head, sync, skip};      \
         name source_ = {ftmr_open_files(job_, &reader_, paths_, argument_)};        \
         return source_;                                                             \
     }

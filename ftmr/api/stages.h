@@ -57,23 +57,24 @@
 
 /* `type *name(ftmr_task *)`: this rank's own, zeroed and set up at its first use by
  * void set_up(ftmr_task *, type *), and given to void tear_down(type *) when the job closes. */
-#define FTMR_PER_RANK(name, type, set_up, tear_down)                                        \
-    FTMR_EXPECT(name##_ftmr_set_up, void, set_up, ftmr_task *, type *);                     \
-    FTMR_EXPECT(name##_ftmr_tear_down, void, tear_down, type *);                            \
-    FTMR_FN void name##_ftmr_finish(void *state_)                                           \
-    {                                                                                       \
-        FTMR_CHECKED(name##_ftmr_tear_down, tear_down)((type *)state_);                     \
-    }                                                                                       \
-    FTMR_INLINE type *name(ftmr_task *task_)                                                \
-    {                                                                                       \
-        type *state_ = (type *)ftmr_find_cache(task_->job, __FILE__ ":" #name);             \
-        if (!state_) {                                                                      \
-            state_ = (type *)ftmr_add_cache(task_->job, __FILE__ ":" #name, sizeof *state_, \
-                                            name##_ftmr_finish);                            \
-            FTMR_CHECKED(name##_ftmr_set_up, set_up)(task_, state_);                        \
-        }                                                                                   \
-        return state_;                                                                      \
-    }                                                                                       \
+#define FTMR_PER_RANK(name, type, set_up, tear_down)                                     \
+    FTMR_EXPECT(name##_ftmr_set_up, void, set_up, ftmr_task *, type *);                  \
+    FTMR_EXPECT(name##_ftmr_tear_down, void, tear_down, type *);                         \
+    FTMR_FN void name##_ftmr_finish(void *state_)                                        \
+    {                                                                                    \
+        FTMR_CHECKED(name##_ftmr_tear_down, tear_down)((type *)state_);                  \
+    }                                                                                    \
+    FTMR_FN void name##_ftmr_start(ftmr_task *task_, void *state_)                       \
+    {                                                                                    \
+        FTMR_CHECKED(name##_ftmr_set_up, set_up)(task_, (type *)state_);                 \
+    }                                                                                    \
+    FTMR_INLINE type *name(ftmr_task *task_)                                             \
+    {                                                                                    \
+        void *state_ = ftmr_find_cache(task_->job, __FILE__ ":" #name);                  \
+        return (type *)(state_ ? state_                                                  \
+                               : ftmr_add_cache(task_, __FILE__ ":" #name, sizeof(type), \
+                                                name##_ftmr_start, name##_ftmr_finish)); \
+    }                                                                                    \
     FTMR_END_OF_GENERATOR
 
 /* ---- The output of a stage that only adds to totals and tallies */
@@ -133,6 +134,7 @@ FTMR_FN ftmr_totals ftmr_totals_ftmr_made(ftmr_stage *stage, unsigned side)
 /* Declares `call`, with the parameters encoded in `encoder`. */
 #define FTMR_CALL(name, input, P, WITH)                                       \
     ftmr_call call_ = ftmr_call_on(#name, name##_ftmr_task, (input).dataset); \
+    call_.has_callback = true;                                                \
     ftmr_encoder encoder_ = {&(input).dataset->job->status, FTMR_ZERO};       \
     WITH(char room_[sizeof parameters_];                                      \
          call_.parameters = ftmr_encode_##P(&parameters_, room_, &encoder_);)

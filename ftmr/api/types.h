@@ -6,7 +6,7 @@
 #define FTMR_API_TYPES_H
 
 #include "../data/shape.h"
-#include "macros.h"
+#include "count_fields.h"
 
 /* ---- Fields: numbers, arrays of them, and strings. A kind is one of these plus a number's size.
  */
@@ -106,10 +106,62 @@ FTMR_HOT int ftmr_compare_field(const void *a, const void *b, size_t size, int k
     return 0;
 }
 
+/* Keys are equal when their bytes are. So in an encoded key, -0 becomes 0 and all NaNs become one.
+ * It works on bits, which raises no trap and outlasts -ffast-math. */
+FTMR_HOT void ftmr_unify_reals(char *at, size_t size, int kind)
+{
+    const size_t width = kind == FTMR_REAL + 4 ? 4 : 8;
+    const uint64_t sign = UINT64_C(1) << (8 * width - 1);
+    const uint64_t infinity = width == 4 ? 0x7f800000 : UINT64_C(0x7ff) << 52;
+    for (; kind / 16 == FTMR_REAL / 16 && size >= width; at += width, size -= width) {
+        uint64_t bits = 0;
+        memcpy(&bits, at, width);
+        bits = bits == sign ? 0 : (bits & ~sign) > infinity ? infinity | infinity >> 1 : bits;
+        memcpy(at, &bits, width);
+    }
+}
+
+/* Does that for the field at the start of `bytes`, and takes it off. */
+FTMR_HOT void ftmr_unify_field(ftmr_str *bytes, size_t size, int kind)
+{
+    ftmr_str field = kind == FTMR_STRING ? ftmr_unpack_bytes(bytes)
+                                         : ftmr_take(bytes, ftmr_min(size, bytes->size));
+    ftmr_unify_reals((char *)field.data, field.size, kind);
+}
+
 /* ---- What every type gets */
 
 #define FTMR_ENCODE_HEAD(type) \
     FTMR_HOT ftmr_str ftmr_encode_##type(const type *item_, char *room_, ftmr_encoder *encoder_)
+
+/* `has_reals` says whether `unify` has anything to do to `bytes_`. */
+#define FTMR_AS_KEY(type, has_reals, unify)                                    \
+    FTMR_INLINE void ftmr_unifier_of_##type(char *key_, size_t size_)          \
+    {                                                                          \
+        ftmr_str bytes_ = ftmr_str_of(key_, size_);                            \
+        unify(void) bytes_;                                                    \
+    }                                                                          \
+    FTMR_HOT ftmr_str ftmr_key_bytes_of_##type(const type *item_, char *room_, \
+                                               ftmr_encoder *encoder_)         \
+    {                                                                          \
+        ftmr_str bytes_ = ftmr_encode_##type(item_, room_, encoder_);          \
+        if (!(has_reals))                                                      \
+            return bytes_;                                                     \
+        if (ftmr_size_of_##type < 0)                                           \
+            room_ = ftmr_in_encoder(encoder_, bytes_);                         \
+        ftmr_unifier_of_##type(room_, bytes_.size);                            \
+        return ftmr_str_of(room_, bytes_.size);                                \
+    }
+
+/* Where `bytes` can be changed: they are copied if they are still the user's. */
+FTMR_INLINE char *ftmr_in_encoder(ftmr_encoder *encoder, ftmr_str bytes)
+{
+    if (bytes.data != encoder->bytes.at) {
+        encoder->bytes.count = 0;
+        ftmr_bytes_add(encoder->status, &encoder->bytes, bytes.data, bytes.size);
+    }
+    return encoder->bytes.at;
+}
 
 /* For a type that is ordered as the bytes that encode it. */
 #define FTMR_BYTEWISE(type, size, layout)                                                     \
@@ -134,6 +186,9 @@ FTMR_HOT int ftmr_compare_field(const void *a, const void *b, size_t size, int k
                        "ftmr needs " #type #access " to be a number, an array of numbers or an " \
                        "ftmr_str; name the fields of an inner struct one by one, as in inner.x");
 #define FTMR_DO_VARY(type, access) || FTMR_KIND_AT(type, access) == FTMR_STRING
+#define FTMR_DO_REAL(type, access) || FTMR_KIND_AT(type, access) / 16 == FTMR_REAL / 16
+#define FTMR_DO_UNIFY(type, access) \
+    ftmr_unify_field(&bytes_, FTMR_SIZE_AT(type, access), FTMR_KIND_AT(type, access));
 #define FTMR_DO_SIZE(type, access) +FTMR_SIZE_AT(type, access)
 #define FTMR_DO_ROOM(type, access) +ftmr_field_room(FTMR_FIELD_OF(type, *item_, access))
 #define FTMR_DO_WRITE(type, access) \
@@ -164,6 +219,8 @@ FTMR_HOT int ftmr_compare_field(const void *a, const void *b, size_t size, int k
         FTMR_MAP(FTMR_DO_WRITE, type, __VA_ARGS__)                                      \
         return ftmr_str_of(room_, (size_t)(at_ - room_));                               \
     }                                                                                   \
+    FTMR_AS_KEY(type, 0 FTMR_MAP(FTMR_DO_REAL, type, __VA_ARGS__),                      \
+                FTMR_MAP(FTMR_DO_UNIFY, type, __VA_ARGS__))                             \
     FTMR_HOT type ftmr_decode_##type(ftmr_str bytes_)                                   \
     {                                                                                   \
         type item_ = FTMR_ZERO;                                                         \
@@ -200,13 +257,32 @@ FTMR_HOT int ftmr_compare_field(const void *a, const void *b, size_t size, int k
 #define FTMR_STRUCT_PART(type, ...) \
     FTMR_APPLY(FTMR_FIELDS, type FTMR_MAP(FTMR_DO_DOT, type, __VA_ARGS__))
 
-/* The same, by all of its fields. One that is forgotten shows unless it could pass for padding. */
-#define FTMR_DO_PADDED_SIZE(type, field) \
-    +(sizeof(((type *)0)->field) + __alignof__(type) - 1) / __alignof__(type) * __alignof__(type)
-#define FTMR_STRUCT(type, ...)                                                             \
-    FTMR_STATIC_ASSERT(sizeof(type) <= 0 FTMR_MAP(FTMR_DO_PADDED_SIZE, type, __VA_ARGS__), \
-                       "ftmr needs every field of " #type                                  \
-                       "; to store only some, use FTMR_STRUCT_PART");                      \
+/* The same, by all of its fields. One that is forgotten, or named twice, is a compile error. */
+#define FTMR_DO_BYTES(type, field) +FTMR_SIZE_AT(type, .field)
+#define FTMR_DO_SCALARS(type, field) \
+    +FTMR_SIZE_AT(type, .field) /    \
+        (FTMR_KIND_AT(type, .field) % 16 ? FTMR_KIND_AT(type, .field) % 16 : 8)
+#define FTMR_DO_CASE(type, field) case offsetof(type, field):
+#define FTMR_STRUCT(type, ...)                                                                     \
+    enum {                                                                                         \
+        ftmr_scalars_in_##type = (int)(0 FTMR_MAP(FTMR_DO_SCALARS, type, __VA_ARGS__)),            \
+        ftmr_has_gaps_##type = sizeof(type) != 0 FTMR_MAP(FTMR_DO_BYTES, type, __VA_ARGS__)        \
+    };                                                                                             \
+    FTMR_ASSERT_SCALARS(type, ftmr_has_gaps_##type &&FTMR_CAN_COUNT(type, ftmr_scalars_in_##type), \
+                        ftmr_scalars_in_##type,                                                    \
+                        "ftmr needs every field of " #type                                         \
+                        "; to store only some, use FTMR_STRUCT_PART")                              \
+    FTMR_STATIC_ASSERT(!ftmr_has_gaps_##type || FTMR_CAN_COUNT(type, ftmr_scalars_in_##type),      \
+                       "ftmr cannot tell whether every field of " #type " is named, since it has " \
+                       "padding, and a constructor or over 16383 numbers; use FTMR_STRUCT_PART");  \
+    FTMR_INLINE void ftmr_no_field_twice_in_##type(size_t offset_)                                 \
+    {                                                                                              \
+        switch (offset_) {                                                                         \
+            FTMR_MAP(FTMR_DO_CASE, type, __VA_ARGS__) break;                                       \
+        default:                                                                                   \
+            return;                                                                                \
+        }                                                                                          \
+    }                                                                                              \
     FTMR_STRUCT_PART(type, __VA_ARGS__)
 
 FTMR_INLINE void ftmr_encode_bytes(ftmr_encoder *encoder, const void *data, size_t size)
@@ -227,6 +303,7 @@ FTMR_INLINE void ftmr_encode_bytes(ftmr_encoder *encoder, const void *data, size
         FTMR_CHECKED(ftmr_encoder_of_##type, encode)(encoder_, *item_);      \
         return ftmr_view(&encoder_->bytes);                                  \
     }                                                                        \
+    FTMR_AS_KEY(type, false, )                                               \
     FTMR_HOT type ftmr_decode_##type(ftmr_str bytes_)                        \
     {                                                                        \
         return FTMR_CHECKED(ftmr_decoder_of_##type, decode)(bytes_);         \
@@ -257,6 +334,8 @@ FTMR_INLINE void ftmr_encode_bytes(ftmr_encoder *encoder, const void *data, size
         (void)room_, (void)encoder_;                                                           \
         return ftmr_str_of(item_->data, item_->count * sizeof(element));                       \
     }                                                                                          \
+    FTMR_AS_KEY(name, 0 FTMR_DO_REAL(element, ),                                               \
+                ftmr_unify_field(&bytes_, size_, FTMR_KIND_AT(element, ));)                    \
     FTMR_HOT name ftmr_decode_##name(ftmr_str bytes_)                                          \
     {                                                                                          \
         name array_ = {bytes_.data, bytes_.size / sizeof(element)};                            \
@@ -272,6 +351,7 @@ FTMR_ENCODE_HEAD(ftmr_str)
     (void)room_, (void)encoder_;
     return *item_;
 }
+FTMR_AS_KEY(ftmr_str, false, )
 FTMR_HOT ftmr_str ftmr_decode_ftmr_str(ftmr_str bytes) { return bytes; }
 
 /* For records that are only a key. It takes no room. */
@@ -286,6 +366,7 @@ FTMR_ENCODE_HEAD(ftmr_none)
     (void)item_, (void)encoder_;
     return ftmr_str_of(room_, 0);
 }
+FTMR_AS_KEY(ftmr_none, false, )
 FTMR_HOT ftmr_none ftmr_decode_ftmr_none(ftmr_str bytes)
 {
     (void)bytes;

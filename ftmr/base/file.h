@@ -28,6 +28,13 @@ FTMR_FN const char *ftmr_base_name(const char *path)
     return slash ? slash + 1 : path;
 }
 
+/* With its dot; empty if there is none. */
+FTMR_FN const char *ftmr_suffix_of(const char *path)
+{
+    const char *dot = strrchr(ftmr_base_name(path), '.');
+    return dot ? dot : "";
+}
+
 FTMR_FN ftmr_path ftmr_parent_of(const char *path)
 {
     size_t size = (size_t)(ftmr_base_name(path) - path);

@@ -57,6 +57,11 @@ FTMR_HOT bool ftmr_parse_u64(ftmr_str text, uint64_t *number)
     return ftmr_take_u64(&text, number) && !text.size;
 }
 
+/* Puts this thread in the C locale, whatever the host has set, and returns the one to go back to.
+ */
+FTMR_FN locale_t ftmr_enter_c_locale(void) { return uselocale(newlocale(0, "C", NULL)); }
+FTMR_FN void ftmr_leave_c_locale(locale_t hosts) { freelocale(uselocale(hosts)); }
+
 FTMR_OUTLINE bool ftmr_parse_rare_double(ftmr_str text, double *number)
 {
     char copy[128], *end;
@@ -66,9 +71,9 @@ FTMR_OUTLINE bool ftmr_parse_rare_double(ftmr_str text, double *number)
     copy[text.size] = 0;
     if (strspn(copy, "0123456789+-.eE") < text.size)
         return false;
-    if ((end = strchr(copy, '.')))
-        *end = *localeconv()->decimal_point;
+    locale_t hosts = ftmr_enter_c_locale();
     *number = strtod(copy, &end);
+    ftmr_leave_c_locale(hosts);
     return end == copy + text.size && *number >= -DBL_MAX && *number <= DBL_MAX;
 }
 
@@ -150,13 +155,9 @@ FTMR_INLINE uint64_t ftmr_scale_exactly(uint64_t double_bits, int power)
 
 FTMR_FN char *ftmr_format_rare_double(char *at, double number)
 {
-    char text[FTMR_NUMBER_BYTES];
-    snprintf(text, sizeof text, "%.17g", number);
-    for (const char *from = text; *from; from++)
-        if (from == text || strchr("0123456789+-einfa", *from))
-            *at++ = *from;
-        else if (at[-1] != '.')
-            *at++ = '.'; /* In place of the locale's decimal mark. */
+    locale_t hosts = ftmr_enter_c_locale();
+    at += snprintf(at, FTMR_NUMBER_BYTES, "%.17g", number);
+    ftmr_leave_c_locale(hosts);
     return at;
 }
 

@@ -75,7 +75,11 @@ __extension__ typedef unsigned __int128 ftmr_u128;
 /* A header cannot set _POSIX_C_SOURCE: it may come after <stdio.h>, and would hide M_PI if first.
  * So declare what strict C leaves out. */
 #if defined(__GLIBC__) && !defined(__USE_MISC)
+#include <bits/types/locale_t.h>
 #include <linux/mman.h>
+locale_t newlocale(int, const char *, locale_t);
+locale_t uselocale(locale_t);
+void freelocale(locale_t);
 ssize_t pread(int, void *, size_t, off_t);
 ssize_t pwrite(int, const void *, size_t, off_t);
 int madvise(void *, size_t, int);
@@ -90,10 +94,10 @@ int posix_fadvise(int, off_t, off_t, int);
 
 #ifdef O_CLOEXEC
 #define FTMR_O_CLOEXEC O_CLOEXEC
-#define FTMR_MTIME_NANOSECONDS(info) ((info)->st_mtim.tv_nsec)
+#define FTMR_NANOSECONDS(info, time) ((info)->st_##time.tv_nsec)
 #else
 #define FTMR_O_CLOEXEC __O_CLOEXEC
-#define FTMR_MTIME_NANOSECONDS(info) ((info)->st_mtimensec)
+#define FTMR_NANOSECONDS(info, time) ((info)->st_##time##ensec)
 #endif
 
 enum { FTMR_CLOCK_MONOTONIC = 1, FTMR_CLOCK_OF_THREAD = 3 };

@@ -13,6 +13,7 @@ typedef struct {
     int code;
     char message[FTMR_MESSAGE_BYTES];
     void *reserve; /* Memory given back when an allocation fails, to unwind and report with. */
+    const char *stray_call; /* One that came from the wrong thread; see thread.h. */
 } ftmr_status;
 
 FTMR_FN void ftmr_status_set(ftmr_status *status, int code, const char *format, va_list arguments)

@@ -163,24 +163,36 @@ FTMR_HOT bool ftmr_next_word(ftmr_str *text, ftmr_str *word)
     return false;
 }
 
-/* How many bytes of `text` come before the first `a` or `b`. For short ways, where a call to memchr
- * would cost more than the search. */
-FTMR_HOT size_t ftmr_span_before(ftmr_str text, char a, char b)
+/* How many bytes of `text` come before the first `a`, `b` or `c`. For short ways, where a call to
+ * memchr would cost more than the search. */
+FTMR_HOT size_t ftmr_span_before_any(ftmr_str text, char a, char b, char c)
 {
     size_t size = 0;
 #ifdef FTMR_SSE2
     for (ftmr_str rest = text; size < text.size && ftmr_can_read_16(&rest); size += 16) {
         __m128i bytes = _mm_loadu_si128((const __m128i *)(const void *)rest.data);
-        unsigned found = (unsigned)_mm_movemask_epi8(_mm_or_si128(
-            _mm_cmpeq_epi8(bytes, _mm_set1_epi8(a)), _mm_cmpeq_epi8(bytes, _mm_set1_epi8(b))));
+        __m128i a_or_b = _mm_or_si128(_mm_cmpeq_epi8(bytes, _mm_set1_epi8(a)),
+                                      _mm_cmpeq_epi8(bytes, _mm_set1_epi8(b)));
+        unsigned found = (unsigned)_mm_movemask_epi8(
+            _mm_or_si128(a_or_b, _mm_cmpeq_epi8(bytes, _mm_set1_epi8(c))));
         if (found || rest.size <= 16)
             return ftmr_min(size + (size_t)__builtin_ctz(found | 1U << 16), text.size);
         ftmr_take(&rest, 16);
     }
 #endif
-    while (size < text.size && text.data[size] != a && text.data[size] != b)
+    while (size < text.size && text.data[size] != a && text.data[size] != b && text.data[size] != c)
         size++;
     return size;
+}
+
+FTMR_HOT size_t ftmr_span_before(ftmr_str text, char a, char b)
+{
+    return ftmr_span_before_any(text, a, b, b);
+}
+
+FTMR_INLINE bool ftmr_is_one_of(char byte, const char *bytes)
+{
+    return byte && strchr(bytes, byte);
 }
 
 /* Takes the bytes before `separator` off `text`, and the separator. False if there is none. */

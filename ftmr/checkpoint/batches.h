@@ -21,15 +21,14 @@ FTMR_FN void ftmr_add_to_file(ftmr_job *job, ftmr_errand *errand, ftmr_piece *pi
     ftmr_store *store = &job->store;
     if (!piece)
         return;
-    ftmr_saved_piece saved = {piece, piece->frame, NULL, piece->spill_offset};
+    bool on_disk = piece->spill_offset != FTMR_NOT_SPILLED ||
+                   (store->pool.used_bytes > store->budget_bytes / 2 && ftmr_spill(store, piece));
+    ftmr_saved_piece saved = {piece, piece->frame, NULL, piece->spill_offset,
+                              piece->spill_checksum};
     if (saved.frame.kind == FTMR_FRAME_TO_SAVE)
         saved.frame.kind = FTMR_FRAME_PARTITION;
-    if (piece->spill_offset == FTMR_NOT_SPILLED) {
-        if (store->pool.used_bytes > store->budget_bytes / 2 && ftmr_spill(store, piece))
-            saved.spill_offset = piece->spill_offset;
-        else if (ftmr_pin(store, piece))
-            saved.payload = ftmr_payload(piece);
-    }
+    if (!on_disk && ftmr_pin(store, piece))
+        saved.payload = ftmr_payload(piece);
     FTMR_PUSH(&job->status, errand->pieces, saved);
 }
 
@@ -89,6 +88,12 @@ FTMR_FN void ftmr_collect_batches(ftmr_job *job)
         free(batch->errands.at);
         free(batch);
     }
+}
+
+FTMR_FN void ftmr_await_batches(ftmr_job *job)
+{
+    for (ftmr_collect_batches(job); job->checkpoints.in_flight; ftmr_collect_batches(job))
+        ftmr_sleep(1e-4);
 }
 
 #endif

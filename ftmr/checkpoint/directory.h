@@ -1,7 +1,7 @@
 /* A job's checkpoint directory: claiming it, deciding whether to trust it, and clearing it away.
  *
  *     DIRECTORY/PROGRAM-IDENTITY/lock
- *                               /attempt-LAUNCH/journal, data-*, task-*
+ *                               /attempt-LAUNCH/journal, data-*, task-*, test-*
  *
  * Each launch renames the attempt directory, so ranks left over from another cannot write there. */
 #ifndef FTMR_CHECKPOINT_DIRECTORY_H
@@ -11,6 +11,7 @@
 #include "save.h"
 
 #define FTMR_DEFAULT_CHECKPOINT_DIR ".ftmr"
+#define FTMR_HOW_TO_FORCE "set FTMR_RESUME=force if it computes the same, or "
 
 FTMR_FN ftmr_path ftmr_attempt_directory(const ftmr_job *job)
 {
@@ -19,7 +20,7 @@ FTMR_FN ftmr_path ftmr_attempt_directory(const ftmr_job *job)
 
 FTMR_FN void ftmr_empty_attempt(ftmr_status *status, const char *directory)
 {
-    const char *kinds[] = {"journal", "data-", "task-", "partial-"};
+    const char *kinds[] = {"journal", "data-", "task-", "test-", "partial-"};
     for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++)
         ftmr_remove_files(status, directory, kinds[i]);
 }
@@ -51,6 +52,29 @@ FTMR_FN bool ftmr_lock_job(ftmr_job *job)
                       path.text);
 }
 
+/* Ranks save at their own pace, so some files may be of work that the journal knows nothing of, and
+ * that can therefore not be rechecked. They go; of the others, this notes which datasets they hold.
+ */
+FTMR_FN void ftmr_take_stock(ftmr_job *job, const char *directory, ftmr_str journal)
+{
+    ftmr_journal_entry last = FTMR_ZERO;
+    uint32_t stages = ftmr_count_entries(ftmr_split_journal(journal).stages, &last);
+    ftmr_names names = FTMR_ZERO;
+    ftmr_remove_files(&job->status, directory, "partial-");
+    ftmr_list_directory(&job->status, directory, "", &names);
+    FTMR_EACH (name, names) {
+        ftmr_path path = ftmr_path_of("%s/%s", directory, *name);
+        bool is_data = !ftmr_is_progress_file(*name);
+        if (ftmr_number_in_name(*name) == UINT32_MAX)
+            continue;
+        if (ftmr_stage_of_file(*name) + (is_data && !last.known.size) >= stages)
+            unlink(path.text);
+        else if (is_data)
+            ftmr_bits_add(&job->status, &job->checkpoints.on_disk, ftmr_number_in_name(*name));
+    }
+    ftmr_names_free(&names);
+}
+
 /* What differs between a checkpoint and this job, or NULL. */
 FTMR_FN const char *ftmr_what_changed(const ftmr_job *job, const ftmr_head_of_journal *saved)
 {
@@ -67,7 +91,7 @@ FTMR_FN const char *ftmr_what_changed(const ftmr_job *job, const ftmr_head_of_jo
     if (now.partitions_setting != saved->partitions_setting && !now.partitions_setting)
         return "FTMR_PARTITIONS was set and is not now; restore it, or ";
     if (now.program != saved->program && job->settings.resume != FTMR_RESUME_FORCE)
-        return "the program has changed; set FTMR_RESUME=force if it computes the same, or ";
+        return "the program has changed; " FTMR_HOW_TO_FORCE;
     return NULL;
 }
 
@@ -80,9 +104,16 @@ FTMR_FN void ftmr_consider_attempt(ftmr_job *job, const char *directory, ftmr_by
     if (state == FTMR_JOURNAL_UNREADABLE)
         ftmr_file_error(&job->status, "read the checkpoint in", directory);
     const char *change = state == FTMR_JOURNAL_NEWER ? "a newer ftmr made it; use that, or " : NULL;
+    ftmr_path words;
     if (state == FTMR_JOURNAL_READ) {
         ftmr_journal_parts parts = ftmr_split_journal(ftmr_view(journal));
+        ftmr_str library = ftmr_changed_library(&job->status, parts.libraries,
+                                                ftmr_view(&job->checkpoints.libraries));
+        words = ftmr_path_of("the program has changed, in its library %.*s; " FTMR_HOW_TO_FORCE,
+                             (int)library.size, library.data);
         change = ftmr_what_changed(job, &parts.head);
+        if (!change && library.size && job->settings.resume != FTMR_RESUME_FORCE)
+            change = words.text;
     }
     if (change)
         ftmr_end_with(&job->status, FTMR_FAILED,
@@ -107,7 +138,7 @@ FTMR_FN bool ftmr_claim_directory(ftmr_job *job, ftmr_bytes *journal)
         ftmr_consider_attempt(job, earlier.text, journal);
         if (journal->count && !job->status.code &&
             (usable = rename(earlier.text, attempt.text) == 0))
-            ftmr_remove_files(&job->status, attempt.text, "partial-");
+            ftmr_take_stock(job, attempt.text, ftmr_view(journal));
     }
     usable = usable && !job->status.code && ftmr_make_directories(attempt.text, 0700);
     int reason = errno;

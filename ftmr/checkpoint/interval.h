@@ -28,7 +28,7 @@ FTMR_FN double ftmr_checkpoint_interval(const ftmr_settings *settings, double co
 
 FTMR_FN bool ftmr_saves_periodically(const ftmr_job *job)
 {
-    return job->checkpoints.enabled && !job->settings.checkpoints_off;
+    return job->checkpoints.enabled && !job->settings.checkpoints_off && !ftmr_is_replaying(job);
 }
 
 FTMR_FN bool ftmr_save_is_due(const ftmr_job *job, double now)

@@ -8,8 +8,7 @@
 
 #include "../job/copies.h"
 #include "../job/inject.h"
-#include "batches.h"
-#include "journal.h"
+#include "recheck.h"
 
 /* ---- Scribes */
 
@@ -108,9 +107,13 @@ FTMR_FN void ftmr_receive_all_offered(ftmr_job *job, int rank)
 FTMR_FN void ftmr_offer_checkpoint(ftmr_job *job, bool with_unfinished)
 {
     int scribe = job->checkpoints.scribe;
+    ftmr_save_recheck_inputs(job);
     FTMR_EACH (each, job->resident) {
         ftmr_dataset *dataset = *each;
-        if (!dataset->holds || !(dataset->stage->finished || with_unfinished))
+        /* Until all of the caller's arrays are in, their signature does not tell them from others.
+         */
+        if (!dataset->holds || !(dataset->stage->finished ||
+                                 (with_unfinished && !ftmr_is_from_arrays(dataset->stage))))
             continue;
         FTMR_EACH (index, job->held) {
             ftmr_partition *partition = &dataset->partitions[*index];
@@ -132,6 +135,19 @@ FTMR_FN void ftmr_offer_checkpoint(ftmr_job *job, bool with_unfinished)
 
 /* ---- Old files */
 
+/* Names start with "data-DATASET-", "test-DATASET-" or "task-STAGE-". UINT32_MAX for any other. */
+FTMR_FN uint32_t ftmr_number_in_name(const char *name)
+{
+    return strlen(name) > 5 && name[4] == '-' ? (uint32_t)strtoul(name + 5, NULL, 10) : UINT32_MAX;
+}
+
+FTMR_FN bool ftmr_is_progress_file(const char *name) { return !strncmp(name, "task-", 5); }
+
+FTMR_FN uint32_t ftmr_stage_of_file(const char *name)
+{
+    return ftmr_number_in_name(name) / (ftmr_is_progress_file(name) ? 1 : FTMR_SIDES);
+}
+
 /* Once every scribe has a checkpoint from one stage, a restart needs nothing that was dead by then.
  */
 FTMR_FN void ftmr_remove_old_files(ftmr_job *job, uint32_t durable_stage)
@@ -140,12 +156,11 @@ FTMR_FN void ftmr_remove_old_files(ftmr_job *job, uint32_t durable_stage)
     ftmr_batch *batch = FTMR_NEW(&job->status, ftmr_batch, 1);
     ftmr_list_directory(&job->status, job->checkpoints.copier.directory.text, "", &names);
     FTMR_EACH (name, names) {
-        const char *dash = strchr(*name, '-');
-        uint32_t number = dash ? (uint32_t)strtoul(dash + 1, NULL, 10) : 0;
+        uint32_t number = ftmr_number_in_name(*name);
         const ftmr_dataset *dataset = ftmr_dataset_by_id(job, number);
         if ((!strncmp(*name, "data-", 5) && dataset && !dataset->holds &&
              dataset->unheld_at < durable_stage) ||
-            (!strncmp(*name, "task-", 5) && number + 1 < durable_stage))
+            (ftmr_is_progress_file(*name) && number + 1 < durable_stage))
             ftmr_add_errand(job, batch, FTMR_REMOVE_FILE, *name);
     }
     ftmr_names_free(&names);

@@ -2,6 +2,7 @@
 #ifndef FTMR_DATA_CURSOR_H
 #define FTMR_DATA_CURSOR_H
 
+#include "../base/thread.h"
 #include "run.h"
 
 /* A place in one run. Its piece is pinned. */
@@ -25,6 +26,7 @@ typedef struct {
     ftmr_store *store;
     const ftmr_shape *shape;
     FTMR_LIST(ftmr_head) heads;
+    uintptr_t thread;               /* If not 0, the only one that may fetch values. */
     bool ordered;                   /* Keys will be compared, so their order is needed. */
     ftmr_pieces pinned;             /* For iterators that have gone past their heads' pieces. */
     FTMR_LIST(ftmr_window) windows; /* In their place, once those are too many. */
@@ -277,6 +279,8 @@ FTMR_FN bool ftmr_cursor_show(ftmr_cursor *cursor, const void *iterator, ftmr_pi
 FTMR_OUTLINE void ftmr_values_fetch(ftmr_values *values, const void *iterator)
 {
     ftmr_cursor *cursor = values->cursor;
+    if (cursor->thread && !FTMR_ON_THREAD(cursor->thread, cursor->store->status, "took values"))
+        return;
     while (!values->left_in_run) {
         const ftmr_head *next = &cursor->heads.at[values->next_head++];
         if (!next->taken)

@@ -77,6 +77,16 @@ FTMR_FN void ftmr_emitter_start(ftmr_emitter *emitter, ftmr_store *store, const 
     memset(emitter->open.at, 0, partitions * sizeof(ftmr_piece *));
 }
 
+/* Drops all that has been emitted. */
+FTMR_FN void ftmr_emitter_reset(ftmr_emitter *emitter)
+{
+    for (uint32_t partition = 0; partition < emitter->partitions; partition++)
+        ftmr_release(emitter->store, emitter->open.at[partition]);
+    ftmr_release_all(emitter->store, &emitter->sealed);
+    ftmr_emitter_start(emitter, emitter->store, emitter->shape, emitter->frame, emitter->partitions,
+                       emitter->ranges);
+}
+
 FTMR_FN void ftmr_emitter_free(ftmr_emitter *emitter)
 {
     ftmr_table_free(&emitter->table);

@@ -40,7 +40,7 @@ typedef struct {
 typedef struct ftmr_piece {
     ftmr_frame frame;
     ftmr_block block; /* The frame again, then the payload. No data while it is only on disk. */
-    uint64_t spill_offset;
+    uint64_t spill_offset, spill_checksum; /* The latter is of the payload. */
     uint32_t holders, pins;
     struct ftmr_piece *older, *newer; /* Among the idle pieces. */
 } ftmr_piece;
@@ -130,8 +130,19 @@ FTMR_FN bool ftmr_spill(ftmr_store *store, ftmr_piece *piece)
                           "raise FTMR_MEMORY",
                           store->spill_directory, strerror(errno));
     piece->spill_offset = offset;
+    piece->spill_checksum = ftmr_fingerprint(0, ftmr_payload(piece), piece->frame.size);
     store->spilled_bytes += bytes;
     return true;
+}
+
+/* Reads back a spilled payload. If the disk has changed it, the reason is EBADMSG. */
+FTMR_FN bool ftmr_read_spilled(int file, char *payload, size_t size, uint64_t offset,
+                               uint64_t checksum)
+{
+    if (!ftmr_read_exactly(file, payload, size, offset + FTMR_FRAME_BYTES))
+        return false;
+    errno = EBADMSG;
+    return ftmr_fingerprint(0, payload, size) == checksum;
 }
 
 /* Moves out the pieces that have been idle longest, until `bytes` more fit the budget. */
@@ -170,8 +181,12 @@ FTMR_FN bool ftmr_pin(ftmr_store *store, ftmr_piece *piece)
         ftmr_make_room(store, bytes);
         if (!ftmr_pool_take(store->status, &store->pool, &piece->block, bytes))
             return false;
-        if (!ftmr_read_exactly(store->spill_file, piece->block.data, bytes, piece->spill_offset)) {
-            ftmr_file_error(store->status, "read back spilled data in", store->spill_directory);
+        memcpy(piece->block.data, &piece->frame, FTMR_FRAME_BYTES);
+        if (!ftmr_read_spilled(store->spill_file, ftmr_payload(piece), piece->frame.size,
+                               piece->spill_offset, piece->spill_checksum)) {
+            ftmr_end_with(store->status, FTMR_FAILED, "cannot read back spilled data in %s: %s",
+                          store->spill_directory,
+                          errno == EBADMSG ? "it is damaged" : strerror(errno));
             ftmr_pool_give(&store->pool, &piece->block);
             return false;
         }

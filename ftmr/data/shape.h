@@ -18,7 +18,8 @@ typedef struct {
     const char *name;  /* Such as "counts". */
     const char *types; /* Such as "ftmr_str, uint64_t". */
     size_t key_size, value_size;
-    uint64_t (*layout)(void); /* A fingerprint of the fields of both. */
+    uint64_t (*layout)(void);                  /* A fingerprint of the fields of both. */
+    void (*unify_key)(char *key, size_t size); /* Gives equal keys the same bytes. */
 
     /* Each of these may be NULL. */
     void (*combine)(char *sum, const char *value);

@@ -14,18 +14,19 @@ FTMR_FN void ftmr_free_lineage(ftmr_job *job)
     FTMR_EACH (each, job->datasets) {
         ftmr_dataset *dataset = *each;
         ftmr_listing_free(&dataset->listing);
-        void *lists[] = {dataset->members.at,       dataset->argument.at,
-                         dataset->wanted.at,        dataset->ranges.keys.at,
-                         dataset->ranges.orders.at, dataset->own_files.at,
-                         dataset->whole_to_save.at, dataset};
+        void *lists[] = {
+            dataset->members.at,       dataset->argument.at,         dataset->wanted.at,
+            dataset->ranges.keys.at,   dataset->ranges.orders.at,    dataset->own_files.at,
+            dataset->whole_to_save.at, dataset->kept_for_recheck.at, dataset};
         FTMR_FREE_ALL(lists);
     }
     FTMR_EACH (each, job->stages) {
         ftmr_stage *stage = *each;
         ftmr_forget_task_results(stage);
         ftmr_result_free(&stage->result);
-        void *lists[] = {stage->parameters.at, stage->known.at, stage->digests, stage->todo.at,
-                         stage};
+        void *lists[] = {
+            stage->parameters.at, stage->known.at,       stage->digests,  stage->todo.at,
+            stage->rechecks.at,   stage->unconfirmed.at, stage->marks.at, stage};
         FTMR_FREE_ALL(lists);
     }
 }
@@ -33,10 +34,14 @@ FTMR_FN void ftmr_free_lineage(ftmr_job *job)
 FTMR_FN void ftmr_free_job(ftmr_job *job)
 {
     ftmr_checkpoints *checkpoints = &job->checkpoints;
-    FTMR_EACH (cache, job->caches) {
+    for (ftmr_cache *cache; (cache = job->caches); free(cache)) {
+        job->caches = cache->next;
         cache->tear_down(cache->state);
         free(cache->state);
     }
+    while (job->locals.count)
+        job->detach_local(job->locals.at[0]);
+    ftmr_release_all(&job->store, &checkpoints->recheck_inputs);
     ftmr_free_lineage(job);
     ftmr_wire_close(&job->wire);
     for (unsigned side = 0; side < FTMR_SIDES; side++) {
@@ -73,7 +78,7 @@ FTMR_FN void ftmr_free_job(ftmr_job *job)
                      job->schedule.queue.at,
                      job->unjudged.at,
                      job->fatal_tasks.at,
-                     job->caches.at,
+                     job->locals.at,
                      job->recovery.dead.at,
                      job->recovery.orphans.at,
                      job->accounts,
@@ -81,6 +86,9 @@ FTMR_FN void ftmr_free_job(ftmr_job *job)
                      checkpoints->offered.at,
                      checkpoints->journal.at,
                      checkpoints->saved.at,
+                     checkpoints->on_disk.at,
+                     checkpoints->libraries.at,
+                     job->task.progress.at,
                      job};
     FTMR_FREE_ALL(lists);
 }
@@ -99,22 +107,35 @@ FTMR_FN void ftmr_wind_up(ftmr_job *job, const void *context, ftmr_bytes *answer
         ftmr_say("error: %s", job->status.message);
 }
 
+/* The last round of a job that has not halted. Ranks that are still in a stage meet it, and then
+ * come here too. */
+FTMR_FN void ftmr_finish_job(ftmr_job *job)
+{
+    ftmr_note_call(job, "ftmr_close", 0);
+    if (job->checkpoints.to_replay.size)
+        ftmr_depart_at_call(job, (uint32_t)job->stages.count, "ftmr_close");
+    if (job->halted)
+        return;
+    if (ftmr_owes_signal()) /* No handler of the host's has had it, so the status must tell. */
+        ftmr_notice_signal(job);
+    if (!ftmr_synchronise(job) && job->halted == FTMR_STOPPED)
+        ftmr_save_and_stop(job);
+}
+
 /* Ends the job on every rank, prints its error if it has one, and returns the exit status. */
 FTMR_FN int ftmr_close(ftmr_job *job)
 {
-    if (ftmr_enter(job) && job->checkpoints.to_replay.size)
-        ftmr_refuse_other_path(job, "ftmr_close");
     ftmr_pass_point(job, FTMR_AT_CLOSE);
+    if (ftmr_enter(job))
+        ftmr_finish_job(job);
     ftmr_copier_cancel(&job->checkpoints.copier);
-    for (ftmr_collect_batches(job); job->checkpoints.in_flight; ftmr_collect_batches(job))
-        ftmr_sleep(1e-4);
+    ftmr_await_batches(job);
     job->checkpoints.enabled = false;
     job->checkpoints.swept_stage = UINT32_MAX;
-    job->signature = ftmr_fingerprint_text(job->signature, "ftmr_close");
-    if (!job->halted) /* Ranks that are still in a stage meet this round, and then come here too. */
-        ftmr_synchronise(job);
-    int status = job->halted;
     job->signature = 0;
+    ftmr_synchronise(job); /* No rank may still be writing when the files are removed. */
+    int status = job->halted;
+    bool told_of_signal = job->was_signalled;
     for (bool sent = !ftmr_wants_accounts(job); !sent; sent = ftmr_end_round(job))
         ftmr_send_account(job);
     ftmr_tell_of_unmet_faults(job);
@@ -124,7 +145,7 @@ FTMR_FN int ftmr_close(ftmr_job *job)
     ftmr_backend_agree(job->wire.comm, &votes);
     ftmr_copier_stop(&job->checkpoints.copier);
     ftmr_free_job(job);
-    ftmr_process_leave(status);
+    ftmr_process_leave(status, told_of_signal);
     return status;
 }
 

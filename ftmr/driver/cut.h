@@ -24,15 +24,18 @@ FTMR_FN uint64_t ftmr_split_bytes_for(uint64_t input_bytes, uint32_t partitions)
     return ftmr_max(bytes, input_bytes / (FTMR_MOST_TASKS / 64));
 }
 
-/* At the first stage, from the inputs that have been named by then. */
-FTMR_FN void ftmr_fix_partitions(ftmr_job *job, uint32_t partitions)
+/* At the first stage, from the inputs that have been named by then, or else as the journal says. */
+FTMR_FN void ftmr_fix_partitions(ftmr_job *job)
 {
     uint64_t bytes = 0;
     if (job->plan.partitions)
         return;
     FTMR_EACH (dataset, job->datasets)
         bytes += (*dataset)->listing.bytes;
-    partitions = partitions ? partitions : (uint32_t)job->settings.partitions;
+    uint64_t saved = ftmr_split_journal(ftmr_view(&job->checkpoints.saved)).head.partitions;
+    uint32_t partitions = (uint32_t)ftmr_min(
+        job->checkpoints.to_replay.size && saved ? saved : job->settings.partitions,
+        FTMR_MOST_PARTITIONS);
     job->plan.partitions = partitions ? partitions : ftmr_partitions_for(bytes, job->wire.ranks);
     job->settler.page_bytes = ftmr_page_bytes_for(job->plan.partitions);
     ftmr_replan(job);

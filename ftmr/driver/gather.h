@@ -74,6 +74,7 @@ FTMR_FN void *ftmr_gather_records(ftmr_dataset *dataset, const ftmr_selection *s
         ftmr_call_on(selection->compare ? "ftmr_top" : "ftmr_gather", ftmr_gather_task, dataset);
     call.parameters = ftmr_str_of(&selection->most, sizeof selection->most);
     call.context = selection;
+    call.has_callback = selection->compare != NULL;
     call.conclude = selection->compare ? ftmr_conclude_top : NULL;
     ftmr_bytes *bytes = &ftmr_run_call(&call)->result.bytes;
     ftmr_str all = ftmr_view(bytes);

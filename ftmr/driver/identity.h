@@ -7,18 +7,10 @@
 
 FTMR_FN uint64_t ftmr_program_fingerprint(ftmr_status *status)
 {
-    char bytes[65536];
-    uint64_t fingerprint = 1, offset = 0;
-    int file = ftmr_process.program ? -1 : ftmr_open_file("/proc/self/exe", O_RDONLY, 0);
-    if (file < 0)
-        return ftmr_process.program;
-    ssize_t got;
-    for (; (got = ftmr_read_at(file, bytes, sizeof bytes, offset)) > 0; offset += (uint64_t)got)
-        fingerprint = ftmr_fingerprint(fingerprint, bytes, (size_t)got);
-    if (got < 0)
-        ftmr_file_error(status, "read", "/proc/self/exe");
-    close(file);
-    return ftmr_process.program = got < 0 ? 0 : fingerprint;
+    const char *path = "/proc/self/exe";
+    if (!ftmr_process.program && access(path, R_OK) == 0)
+        ftmr_process.program = ftmr_fingerprint_file(status, path);
+    return ftmr_process.program;
 }
 
 /* Tells apart jobs that run side by side on parts of the world. */
@@ -54,6 +46,7 @@ FTMR_FN void ftmr_identify(ftmr_job *job, const ftmr_opening *opening)
     getentropy(&job->launch, sizeof job->launch);
     job->launch ^= ftmr_fingerprint(0, &job->opened, sizeof job->opened);
     job->checkpoints.program = ftmr_program_fingerprint(&job->status);
+    ftmr_list_libraries(&job->status, &job->checkpoints.libraries);
 
     const char *given = job->settings.checkpoint_dir.text;
     ftmr_path base;

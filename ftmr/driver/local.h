@@ -1,17 +1,51 @@
-/* Reading this rank's share of a dataset, in the driver. */
+/* Reading this rank's share of a dataset, in the driver. An iterator has its own holds on the
+ * pieces, so nothing that the job does meanwhile can free them under it. */
 #ifndef FTMR_DRIVER_LOCAL_H
 #define FTMR_DRIVER_LOCAL_H
 
 #include "union.h"
 
-typedef struct {
-    ftmr_dataset *dataset;
+typedef struct ftmr_local {
+    ftmr_job *job; /* NULL once that is closed. */
+    const ftmr_shape *shape;
     uint32_t epoch;
-    size_t next_held;
+    ftmr_runs runs; /* For each partition, one of each member. */
+    size_t members, next_run;
     ftmr_cursor cursor;
     ftmr_str key;
     ftmr_values values;
 } ftmr_local;
+
+/* Gives back all that it has of its job. */
+FTMR_FN void ftmr_detach_local(ftmr_local *local)
+{
+    ftmr_job *job = local->job;
+    ftmr_cursor_close(&local->cursor);
+    FTMR_EACH (run, local->runs)
+        ftmr_release_all(&job->store, run);
+    free(local->runs.at);
+    FTMR_EACH (each, job->locals)
+        if (*each == local)
+            *each = job->locals.at[--job->locals.count];
+    local->job = NULL;
+}
+
+FTMR_FN void ftmr_hold_own_runs(ftmr_local *local, const ftmr_dataset *dataset)
+{
+    ftmr_job *job = local->job;
+    FTMR_EACH (index, job->held) {
+        if (ftmr_own_index(job, *index))
+            continue;
+        FTMR_EACH (member, dataset->members) {
+            ftmr_pieces run = FTMR_ZERO;
+            ftmr_fold(*member, *index);
+            FTMR_EACH (piece, (*member)->partitions[*index].run)
+                FTMR_PUSH(&job->status, run, ftmr_share(*piece));
+            FTMR_PUSH(&job->status, local->runs, run);
+        }
+    }
+    local->members = dataset->members.count;
+}
 
 FTMR_FN void ftmr_no_work(ftmr_task *task) { (void)task; }
 
@@ -25,38 +59,37 @@ FTMR_FN ftmr_local *ftmr_open_local(ftmr_dataset *dataset)
         local->epoch = job->epoch;
         ftmr_run_call(&call);
     } while (local->epoch != job->epoch && !job->halted);
-    local->dataset = ftmr_new_dataset(job, FTMR_FROM_UNION, dataset->shape, 0);
-    ftmr_add_members(local->dataset, dataset->members.at, job->halted ? 0 : dataset->members.count);
-    ftmr_cursor_open(&local->cursor, &job->store, dataset->shape, false);
+    local->job = job;
+    local->shape = dataset->shape;
+    FTMR_PUSH(&job->status, job->locals, local);
+    job->detach_local = ftmr_detach_local;
+    if (!job->halted)
+        ftmr_hold_own_runs(local, dataset);
+    ftmr_cursor_open(&local->cursor, &job->store, local->shape, false);
     return local;
 }
 
 FTMR_FN bool ftmr_next_local(ftmr_local *local, ftmr_record *record)
 {
-    ftmr_job *job = local->dataset->job;
-    const ftmr_shape *shape = local->dataset->shape;
-    if (job->halted)
+    ftmr_job *job = local->job;
+    if (!job || job->halted)
         return false;
-    if (local->epoch != job->epoch)
+    if (local->epoch != job->epoch) /* A rank may have died with its share unread. */
         return FTMR_ERROR(&job->status, "a dataset moved while it was being read locally; finish "
                                         "reading before the next stage");
-    while (!ftmr_values_next(&local->values, shape, &record->value)) {
-        const ftmr_head *lead = ftmr_cursor_step(&local->cursor, shape);
+    while (!ftmr_values_next(&local->values, local->shape, &record->value)) {
+        const ftmr_head *lead = ftmr_cursor_step(&local->cursor, local->shape);
         if (lead) {
             local->key = lead->now.key;
-            local->values = ftmr_cursor_values(&local->cursor, shape, lead);
+            local->values = ftmr_cursor_values(&local->cursor, local->shape, lead);
             continue;
         }
-        if (local->next_held == job->held.count)
+        if (local->next_run == local->runs.count)
             return false;
-        uint32_t index = job->held.at[local->next_held++];
         ftmr_cursor_close(&local->cursor);
-        ftmr_cursor_open(&local->cursor, &job->store, shape, false);
-        FTMR_EACH (member, local->dataset->members)
-            if (!ftmr_own_index(job, index)) {
-                ftmr_fold(*member, index);
-                ftmr_cursor_add(&local->cursor, &(*member)->partitions[index].run);
-            }
+        ftmr_cursor_open(&local->cursor, &job->store, local->shape, false);
+        for (size_t member = 0; member < local->members; member++)
+            ftmr_cursor_add(&local->cursor, &local->runs.at[local->next_run++]);
     }
     record->key = local->key;
     return true;
@@ -64,8 +97,8 @@ FTMR_FN bool ftmr_next_local(ftmr_local *local, ftmr_record *record)
 
 FTMR_FN void ftmr_close_local(ftmr_local *local)
 {
-    ftmr_cursor_close(&local->cursor);
-    ftmr_drop_dataset(local->dataset);
+    if (local->job)
+        ftmr_detach_local(local);
     free(local);
 }
 

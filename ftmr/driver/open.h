@@ -48,6 +48,7 @@ FTMR_FN void ftmr_prepare(ftmr_job *job, const void *context, ftmr_bytes *answer
     ftmr_pack_number(status, answer, enabled);
     ftmr_pack_text(status, answer, job->checkpoints.job_directory.text);
     ftmr_pack_bytes(status, answer, job->command.at, job->command.count);
+    ftmr_pack_bytes(status, answer, job->checkpoints.on_disk.at, job->checkpoints.on_disk.count);
     ftmr_bytes_add(status, answer, journal.at, journal.count);
     free(journal.at);
 }
@@ -64,6 +65,7 @@ FTMR_FN void ftmr_adopt_preparations(ftmr_job *job, ftmr_str answer)
     ftmr_str command = ftmr_unpack_bytes(&answer);
     job->command.count = 0;
     ftmr_bytes_add(&job->status, &job->command, command.data, command.size);
+    ftmr_bits_merge(&job->status, &checkpoints->on_disk, ftmr_unpack_bytes(&answer));
     ftmr_bytes_add(&job->status, &checkpoints->saved, answer.data, answer.size);
     checkpoints->last_seconds = job->opened;
     checkpoints->interval_seconds = ftmr_checkpoint_interval(&job->settings, 0);
@@ -91,8 +93,10 @@ FTMR_FN void ftmr_resume(ftmr_job *job)
     ftmr_journal_parts saved = ftmr_split_journal(ftmr_view(&checkpoints->saved));
     checkpoints->to_replay = saved.stages;
     checkpoints->may_hold_work = true;
-    if (saved.head.partitions)
-        ftmr_fix_partitions(job, (uint32_t)ftmr_min(saved.head.partitions, FTMR_MOST_PARTITIONS));
+    ftmr_journal_entry last;
+    checkpoints->uncounted_stages = saved.head.first_counting
+                                        ? (uint32_t)saved.head.first_counting - 1
+                                        : ftmr_count_entries(saved.stages, &last);
     ftmr_prefetch_checkpoint(job);
     if (ftmr_leads(job) && !job->settings.quiet)
         ftmr_say("resuming from a checkpoint: %" PRIu64 " stages done, and %" PRIu64 " of %" PRIu64
@@ -127,7 +131,7 @@ FTMR_FN ftmr_job *ftmr_new_job(MPI_Comm comm)
     ftmr_status *status = &job->status;
     int threads = MPI_THREAD_SINGLE;
     job->backend = FTMR_BACKEND_NAME;
-    job->signature = ftmr_fingerprint_text(0, FTMR_BACKEND_MARK FTMR_BACKEND_NAME);
+    ftmr_note_call(job, "ftmr_open", ftmr_fingerprint_text(0, FTMR_BACKEND_MARK FTMR_BACKEND_NAME));
     job->opened = job->shown = ftmr_seconds();
     job->status = early;
     job->status.reserve = ftmr_map_pages(FTMR_RESERVE_BYTES);

@@ -62,15 +62,19 @@ FTMR_FN void ftmr_count_record(const void *context, ftmr_record record, ftmr_vis
 
 FTMR_FN void ftmr_count_task(ftmr_task *task) { ftmr_each_stored_record(task, ftmr_count_record); }
 
-/* Known already, except where a union has keys that combine. */
+FTMR_FN uint64_t ftmr_count_by_reading(ftmr_dataset *dataset)
+{
+    ftmr_call call = ftmr_call_on("ftmr_count", ftmr_count_task, dataset);
+    return ftmr_tally_in(ftmr_run_call(&call), 0);
+}
+
+/* Every rank knows it already. Only a journal of version 1 has a stage here, after a union. */
 FTMR_FN uint64_t ftmr_count_records(ftmr_dataset *dataset)
 {
     if (dataset->job->halted)
         return 0;
-    if (dataset->members.count == 1 || !dataset->shape->combine)
-        return dataset->records;
-    ftmr_call call = ftmr_call_on("ftmr_count", ftmr_count_task, dataset);
-    return ftmr_tally_in(ftmr_run_call(&call), 0);
+    return dataset->is_uncounted ? ftmr_count_by_reading(dataset)
+                                 : dataset->records - dataset->repeated_keys;
 }
 
 #endif

@@ -18,14 +18,69 @@ typedef struct {
     const ftmr_stage *stage; /* NULL when the stage that will write is not known yet. */
 } ftmr_output_question;
 
-FTMR_FN bool ftmr_is_own_output(const ftmr_job *job, const ftmr_stage *stage, const char *success)
+typedef enum {
+    FTMR_OUTPUT_REFUSED,
+    FTMR_OUTPUT_TO_WRITE,
+    FTMR_OUTPUT_TO_COMPARE, /* One is there. The job computes, and succeeds if it has those bytes.
+                             */
+    FTMR_OUTPUT_WRITTEN
+} ftmr_output_need;
+
+/* Of all the parts of a finished writer. */
+FTMR_FN ftmr_part_summary ftmr_sum_parts(const ftmr_stage *stage)
 {
-    return ftmr_success_field(success, "job", 16) == ftmr_job_fingerprint(job) &&
-           (stage ? ftmr_success_field(success, "stage", 16) == stage->signature
-                  : ftmr_inputs_are_unchanged(success));
+    ftmr_part_summary all = FTMR_ZERO, part;
+    for (ftmr_str parts = ftmr_view(&stage->result.bytes); parts.size >= sizeof part;) {
+        memcpy(&part, ftmr_take(&parts, sizeof part).data, sizeof part);
+        all.digest = ftmr_digest_add(all.digest, &part.digest, sizeof part.digest);
+        all.bytes += part.bytes;
+        all.records += part.records;
+    }
+    return all;
 }
 
-/* Answers whether the output is still to be written, then its absolute path. */
+FTMR_FN ftmr_path ftmr_digest_line(const ftmr_stage *stage)
+{
+    ftmr_digest digest = ftmr_sum_parts(stage).digest;
+    return ftmr_path_of("digest %016" PRIx64 "%016" PRIx64, digest.high, digest.low);
+}
+
+/* Before any work: what is to be done about an output that is whole. */
+FTMR_FN ftmr_output_need ftmr_need_of_job(ftmr_job *job, const char *success)
+{
+    uint64_t stamp = 0;
+    if (job->settings.overwrite)
+        return FTMR_OUTPUT_TO_WRITE;
+    if (ftmr_success_field(success, "job", 16) != ftmr_job_fingerprint(job) ||
+        !ftmr_inputs_are_unchanged(success, &stamp))
+        return FTMR_OUTPUT_REFUSED;
+    ftmr_list_libraries(&job->status, &job->checkpoints.libraries);
+    bool is_sure = ftmr_success_field(success, "stamp", 16) == stamp &&
+                   ftmr_success_field(success, "declared", 16) == job->declared &&
+                   !strstr(success, "\ninput memory\n") &&
+                   !ftmr_changed_library(&job->status, ftmr_cstr(success),
+                                         ftmr_view(&job->checkpoints.libraries))
+                        .size;
+    return is_sure ? FTMR_OUTPUT_WRITTEN : FTMR_OUTPUT_TO_COMPARE;
+}
+
+/* The same for a writer. Only an interrupted job may skip it: one whose journal has its digest, or
+ * in version 1 goes on past it. */
+FTMR_FN ftmr_output_need ftmr_need_of_stage(const ftmr_stage *stage, const char *success)
+{
+    const ftmr_job *job = stage->job;
+    ftmr_path digest = ftmr_digest_line(stage);
+    if (stage->on_trial && ftmr_success_field(success, "stage", 16) == stage->signature &&
+        (stage->result.bytes.count ? strstr(success, digest.text) != NULL
+                                   : job->checkpoints.to_replay.size != 0))
+        return FTMR_OUTPUT_WRITTEN;
+    if (job->settings.overwrite)
+        return FTMR_OUTPUT_TO_WRITE;
+    return ftmr_success_field(success, "parts", 10) == stage->tasks ? FTMR_OUTPUT_TO_COMPARE
+                                                                    : FTMR_OUTPUT_REFUSED;
+}
+
+/* Answers with the need, then the output's absolute path. */
 FTMR_FN void ftmr_examine_output(ftmr_job *job, const void *context, ftmr_bytes *answer)
 {
     const ftmr_output_question *question = (const ftmr_output_question *)context;
@@ -41,45 +96,51 @@ FTMR_FN void ftmr_examine_output(ftmr_job *job, const void *context, ftmr_bytes 
         FTMR_EACH (root, (*dataset)->listing.roots)
             ftmr_check_overlap(job, root->path, path.text);
     ftmr_output_state state = ftmr_inspect_output(status, path.text, &success);
-    bool done = state == FTMR_OUTPUT_WHOLE && !job->settings.overwrite &&
-                ftmr_is_own_output(job, question->stage, success.at);
+    ftmr_output_need need = state == FTMR_OUTPUT_ABSENT || job->settings.overwrite
+                                ? FTMR_OUTPUT_TO_WRITE
+                                : FTMR_OUTPUT_REFUSED;
+    if (state == FTMR_OUTPUT_WHOLE)
+        need = question->stage ? ftmr_need_of_stage(question->stage, success.at)
+                               : ftmr_need_of_job(job, success.at);
     if (state == FTMR_OUTPUT_FOREIGN)
         ftmr_end_with(status, FTMR_FAILED,
                       "output %s already exists, and is not an ftmr output alone; remove it, or "
                       "choose another",
                       question->path);
-    else if (state != FTMR_OUTPUT_ABSENT && !done && !job->settings.overwrite)
-        ftmr_end_with(
-            status, FTMR_FAILED,
-            "output %s already exists, %s; remove it, or give --overwrite or FTMR_OVERWRITE=1",
-            question->path,
-            state == FTMR_OUTPUT_DAMAGED ? "with parts missing or changed"
-                                         : "from another program, arguments or input");
-    else if (done && !job->settings.quiet)
-        ftmr_say("output %s is already complete", question->path);
+    else if (need == FTMR_OUTPUT_REFUSED)
+        ftmr_refuse_output(status, question->path,
+                           state == FTMR_OUTPUT_DAMAGED
+                               ? "with parts missing or changed"
+                               : "from another program, arguments or input");
     ftmr_path staging = ftmr_staging_path(path.text, job->launch),
               parent = ftmr_parent_of(path.text);
-    if (!status->code && !done && question->stage)
+    bool writes = !status->code && need == FTMR_OUTPUT_TO_WRITE;
+    if (writes && question->stage)
         ftmr_make_staging(status, path.text, staging.text);
-    else if (!status->code && !done && ftmr_exists(parent.text) && access(parent.text, W_OK) != 0)
+    else if (writes && ftmr_exists(parent.text) && access(parent.text, W_OK) != 0)
         ftmr_file_error(status, "create output", question->path);
-    ftmr_pack_number(status, answer, !done);
+    ftmr_pack_number(status, answer, need);
     ftmr_pack_text(status, answer, path.text);
     free(success.at);
 }
 
-/* False if the job has halted, or if the output is already there. */
-FTMR_FN bool ftmr_ask_about_output(ftmr_job *job, const char *given, const ftmr_stage *stage,
-                                   ftmr_path *path)
+FTMR_FN ftmr_output_need ftmr_ask_about_output(ftmr_job *job, const char *given,
+                                               const ftmr_stage *stage, ftmr_path *path)
 {
     ftmr_output_question question = {given, stage};
     path->text[0] = 0;
-    if (!ftmr_ask_leader(job, ftmr_examine_output, &question))
-        return false;
+    if (job->halted || !ftmr_ask_leader(job, ftmr_examine_output, &question))
+        return FTMR_OUTPUT_REFUSED;
     ftmr_str answer = ftmr_view(&job->agreed.bits);
-    bool needed = ftmr_unpack_number(&answer) != 0;
+    ftmr_output_need need = (ftmr_output_need)ftmr_unpack_number(&answer);
     *path = ftmr_path_of("%s", ftmr_unpack_text(&answer));
-    return needed;
+    return need;
+}
+
+FTMR_FN void ftmr_tell_of_output(const ftmr_job *job, const char *output, const char *news)
+{
+    if (!job->halted && ftmr_leads(job) && !job->settings.quiet)
+        ftmr_say("output %s %s", output, news);
 }
 
 /* Call before the work: true if `output` is still to be written. False if this very job has already
@@ -89,12 +150,16 @@ FTMR_FN bool ftmr_needs_output(ftmr_job *job, const char *output)
     ftmr_path path;
     if (!ftmr_enter(job))
         return false;
-    char needed = (char)ftmr_ask_about_output(job, output ? output : "", NULL, &path);
+    output = output ? output : "";
+    ftmr_note_call(job, "ftmr_needs_output", ftmr_fingerprint_text(0, output));
+    char needed = (char)(ftmr_ask_about_output(job, output, NULL, &path) != FTMR_OUTPUT_WRITTEN);
     if (job->halted)
         return false;
+    if (!needed)
+        ftmr_tell_of_output(job, output, "is already complete");
     FTMR_PUSH(&job->status, job->outputs_to_come, ftmr_copy_text(&job->status, path.text));
-    ftmr_str before = ftmr_remember(job, "ftmr_needs_output", ftmr_cstr(output ? output : ""),
-                                    ftmr_str_of(&needed, 1));
+    ftmr_str before =
+        ftmr_remember(job, "ftmr_needs_output", ftmr_cstr(output), ftmr_str_of(&needed, 1));
     if (!needed && !job->checkpoints.to_replay.size)
         return false;
     return ftmr_synchronise(job) && (needed || (before.size && *before.data));
@@ -115,18 +180,15 @@ FTMR_FN FTMR_PRINTF(3) void ftmr_add_line(ftmr_job *job, ftmr_bytes *text, const
 
 FTMR_FN void ftmr_compose_success(ftmr_job *job, const ftmr_stage *stage, ftmr_bytes *text)
 {
-    ftmr_part_summary all = FTMR_ZERO, part;
-    for (ftmr_str parts = ftmr_view(&stage->result.bytes); parts.size;) {
-        memcpy(&part, ftmr_take(&parts, sizeof part).data, sizeof part);
-        all.digest = ftmr_digest_add(all.digest, &part.digest, sizeof part.digest);
-        all.bytes += part.bytes;
-        all.records += part.records;
-    }
+    ftmr_part_summary all = ftmr_sum_parts(stage);
+    ftmr_path digest = ftmr_digest_line(stage);
+    ftmr_bytes *libraries = &job->checkpoints.libraries;
+    uint64_t stamp = 0;
     ftmr_bytes_add(&job->status, text, FTMR_SUCCESS_FIRST_LINE, strlen(FTMR_SUCCESS_FIRST_LINE));
     ftmr_add_line(job, text, "records %" PRIu64, all.records);
     ftmr_add_line(job, text, "bytes %" PRIu64, all.bytes);
     ftmr_add_line(job, text, "parts %" PRIu32, stage->tasks);
-    ftmr_add_line(job, text, "digest %016" PRIx64 "%016" PRIx64, all.digest.high, all.digest.low);
+    ftmr_add_line(job, text, "%s", digest.text);
     ftmr_add_line(job, text, "job %016" PRIx64, ftmr_job_fingerprint(job));
     ftmr_add_line(job, text, "stage %016" PRIx64, stage->signature);
     FTMR_EACH (dataset, job->datasets) {
@@ -134,9 +196,15 @@ FTMR_FN void ftmr_compose_success(ftmr_job *job, const ftmr_stage *stage, ftmr_b
         if ((*dataset)->origin == FTMR_FROM_MEMORY ||
             (listing->files.count && !listing->roots.count))
             ftmr_add_line(job, text, "input memory");
-        FTMR_EACH (root, listing->roots)
+        FTMR_EACH (root, listing->roots) {
             ftmr_add_line(job, text, "input %016" PRIx64 " %s", root->fingerprint, root->given);
+            stamp = ftmr_fingerprint_number(stamp, root->stamp);
+        }
     }
+    ftmr_add_line(job, text, "stamp %016" PRIx64, stamp);
+    ftmr_add_line(job, text, "declared %016" PRIx64, job->declared);
+    ftmr_list_libraries(&job->status, libraries);
+    ftmr_bytes_add(&job->status, text, libraries->at, libraries->count);
 }
 
 FTMR_FN void ftmr_commit_output(ftmr_job *job, const void *context, ftmr_bytes *answer)
@@ -173,9 +241,23 @@ FTMR_FN void ftmr_write_and_publish(ftmr_stage *stage, const char *path)
         ftmr_ask_leader(job, ftmr_commit_output, &question);
     if (job->halted && ftmr_leads(job))
         ftmr_remove_output(&job->status, staging.text);
-    stage->call.staging_path = NULL;
     if (held >= 0)
         close(held);
+}
+
+/* Whether the journal's word can be taken that the output is written. */
+FTMR_FN bool ftmr_skip_writer(ftmr_stage *stage)
+{
+    ftmr_recheck(stage);
+    if (stage->job->halted == FTMR_STOPPED)
+        ftmr_save_and_stop(stage->job);
+    if (!stage->on_trial || stage->job->halted)
+        return false;
+    ftmr_forget_task_results(stage);
+    stage->finished = true;
+    stage->on_trial = false;
+    ftmr_journal_stage(stage);
+    return true;
 }
 
 FTMR_FN void ftmr_write_output(const ftmr_call *given, const char *output)
@@ -186,15 +268,24 @@ FTMR_FN void ftmr_write_output(const ftmr_call *given, const char *output)
     if (!ftmr_check_inputs(job, &call))
         return;
     call.output_path = output ? output : "";
-    call.never_replays = true;
+    call.only_compares = true;
     ftmr_stage *stage = ftmr_new_stage(job, &call);
-    if (ftmr_ask_about_output(job, call.output_path, stage, &path)) {
-        ftmr_write_and_publish(stage, path.text);
-    } else if (!job->halted) {
-        ftmr_forget_task_results(stage);
-        stage->finished = true;
-        ftmr_journal_stage(stage);
+    ftmr_output_need need = ftmr_ask_about_output(job, call.output_path, stage, &path);
+    stage->call.staging_path = path.text;
+    if (need == FTMR_OUTPUT_WRITTEN && ftmr_skip_writer(stage))
+        ftmr_tell_of_output(job, call.output_path, "is already complete");
+    else if (need == FTMR_OUTPUT_WRITTEN)
+        need = ftmr_ask_about_output(job, call.output_path, stage, &path);
+    if (need == FTMR_OUTPUT_TO_WRITE || need == FTMR_OUTPUT_TO_COMPARE) {
+        ftmr_forget_stage(stage);
+        if ((stage->call.only_compares = need == FTMR_OUTPUT_TO_COMPARE)) {
+            ftmr_run_stage(stage);
+            ftmr_tell_of_output(job, call.output_path, "has these very bytes already");
+        } else {
+            ftmr_write_and_publish(stage, path.text);
+        }
     }
+    stage->call.staging_path = NULL;
     stage->call.output_path = "";          /* The caller's string may not last. */
     FTMR_EACH (name, job->outputs_to_come) /* From now on it may be read. */
         if (!strcmp(*name, path.text))

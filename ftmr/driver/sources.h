@@ -50,14 +50,19 @@ FTMR_FN const char *ftmr_path_at(const ftmr_paths *paths, int index)
     return path ? path : "";
 }
 
+/* Answers with each path's stamp, and then the listing. */
 FTMR_FN void ftmr_list_inputs(ftmr_job *job, const void *context, ftmr_bytes *answer)
 {
     const ftmr_paths *paths = (const ftmr_paths *)context;
+    ftmr_bytes packed = FTMR_ZERO;
     for (int i = 0; i < paths->count && !job->status.code; i++)
         if (!*ftmr_path_at(paths, i))
             ftmr_end_with(&job->status, FTMR_FAILED, "the path of an input is empty or NULL");
         else
-            ftmr_list_input(&job->status, ftmr_path_at(paths, i), answer);
+            ftmr_pack_number(&job->status, answer,
+                             ftmr_list_input(&job->status, ftmr_path_at(paths, i), &packed).stamp);
+    ftmr_bytes_add(&job->status, answer, packed.at, packed.count);
+    free(packed.at);
 }
 
 /* Writing would change what is being read, or replace it. */
@@ -71,16 +76,34 @@ FTMR_FN void ftmr_check_overlap(ftmr_job *job, const char *input, const char *ou
                       input, output);
 }
 
-/* On a restart, the inputs must be what the checkpoint was made from. */
-FTMR_FN void ftmr_check_roots(ftmr_job *job, const ftmr_dataset *source)
+/* On a restart, whether an input is what the checkpoint was made from. A host may well write new
+ * files as it goes; but a job that has asked ftmr_needs_output takes its inputs to be fixed. */
+FTMR_FN void ftmr_compare_root(ftmr_dataset *source, const ftmr_root *root)
+{
+    ftmr_job *job = source->job;
+    const uint64_t now[] = {root->fingerprint, root->stamp};
+    uint64_t before[] = {root->fingerprint, root->stamp}; /* Version 1 has no stamp. */
+    ftmr_stage *entry = ftmr_new_entry(job, source->reader->name, ftmr_cstr(""));
+    ftmr_str saved = ftmr_view(&entry->result.bytes);
+    memcpy(before, saved.data, ftmr_min(saved.size, sizeof before));
+    if (before[0] == now[0])
+        source->is_in_doubt |= before[1] != now[1] && job->settings.resume != FTMR_RESUME_FORCE;
+    else if (!job->outputs_to_come.count)
+        ftmr_depart(job, entry->id, "input %s has changed", root->path);
+    else
+        ftmr_fail_job(job,
+                      "cannot resume from the checkpoint in %s: input %s has changed (in the "
+                      "names, sizes or times of its files); " FTMR_HOW_TO_DISCARD,
+                      job->checkpoints.job_directory.text, root->path);
+    ftmr_forget_stage(entry);
+    ftmr_finish_entry(entry, ftmr_str_of(now, sizeof now));
+}
+
+FTMR_FN void ftmr_check_roots(ftmr_job *job, ftmr_dataset *source)
 {
     FTMR_EACH (root, source->listing.roots) {
-        ftmr_str now = ftmr_str_of(&root->fingerprint, sizeof root->fingerprint);
-        if (!ftmr_str_equal(now, ftmr_remember(job, source->reader->name, ftmr_cstr(""), now)))
-            ftmr_end_with(&job->status, FTMR_FAILED,
-                          "cannot resume from the checkpoint in %s: input %s has changed (in the "
-                          "names, sizes or times of its files); " FTMR_HOW_TO_DISCARD,
-                          job->checkpoints.job_directory.text, root->path);
+        if (!job->halted)
+            ftmr_compare_root(source, root);
         const char *saves = job->checkpoints.job_directory.text;
         if (job->checkpoints.enabled && ftmr_is_within(saves, root->path) &&
             !strstr(saves + strlen(root->path), "/.") && !strstr(saves + strlen(root->path), "/_"))
@@ -99,17 +122,23 @@ FTMR_FN ftmr_dataset *ftmr_open_files(ftmr_job *job, const ftmr_reader *reader, 
         return &job->nothing;
     uint64_t signature =
         ftmr_fingerprint(ftmr_fingerprint_text(0, reader->name), argument.data, argument.size);
+    uint64_t arguments = signature;
     for (int i = 0; i < paths.count; i++)
-        job->signature = ftmr_fingerprint_text(job->signature + signature, ftmr_path_at(&paths, i));
+        arguments = ftmr_fingerprint_text(arguments, ftmr_path_at(&paths, i));
+    ftmr_note_call(job, reader->name, arguments);
     if (!ftmr_ask_leader(job, ftmr_list_inputs, &paths))
         return &job->nothing;
-    ftmr_str packed = ftmr_view(&job->agreed.bits);
+    ftmr_str stamps = ftmr_view(&job->agreed.bits), packed = stamps;
+    for (int i = 0; i < paths.count; i++)
+        ftmr_unpack_number(&packed);
     ftmr_dataset *source = ftmr_new_dataset(job, FTMR_FROM_FILES, NULL,
                                             ftmr_fingerprint(signature, packed.data, packed.size));
     source->reader = reader;
     ftmr_bytes_add(&job->status, &source->argument, argument.data, argument.size);
     ftmr_bytes_add(&job->status, &source->listing.packed, packed.data, packed.size);
     ftmr_listing_unpack(&job->status, &source->listing);
+    FTMR_EACH (root, source->listing.roots)
+        root->stamp = ftmr_unpack_number(&stamps);
     if (paths.literal.data)
         ftmr_list_literal(source, paths.literal);
     ftmr_check_roots(job, source);

@@ -3,8 +3,8 @@
 #ifndef FTMR_DRIVER_STAGE_H
 #define FTMR_DRIVER_STAGE_H
 
-#include "../recovery/recover.h"
 #include "cut.h"
+#include "departure.h"
 #include "standing.h"
 
 FTMR_FN ftmr_dataset *ftmr_new_dataset(ftmr_job *job, ftmr_origin origin, const ftmr_shape *shape,
@@ -70,15 +70,16 @@ FTMR_FN ftmr_stage *ftmr_new_stage(ftmr_job *job, const ftmr_call *call)
     ftmr_bytes_add(status, &stage->parameters, call->parameters.data, call->parameters.size);
     stage->call.parameters = ftmr_view(&stage->parameters);
     if (call->run) {
-        ftmr_fix_partitions(job, 0);
+        ftmr_fix_partitions(job);
         ftmr_cut_tasks(stage);
     }
     stage->signature = ftmr_sign_call(stage);
-    job->signature = ftmr_fingerprint_number(job->signature, stage->signature);
+    ftmr_note_call(job, call->name, stage->signature);
     ftmr_add_outputs(stage);
     stage->digests = FTMR_NEW(status, ftmr_digest, stage->all_tasks);
     stage->results = FTMR_NEW(status, ftmr_bytes, stage->all_tasks);
-    ftmr_replay_stage(stage);
+    if (job->checkpoints.to_replay.size && !ftmr_replay_stage(stage))
+        ftmr_depart_at_call(job, stage->id, call->name);
     return stage;
 }
 
@@ -87,12 +88,13 @@ FTMR_FN void ftmr_save_and_stop(ftmr_job *job)
 {
     ftmr_checkpoints *checkpoints = &job->checkpoints;
     double started = ftmr_seconds();
+    if (ftmr_is_replaying(job) || !job->stages.count)
+        return;
     checkpoints->error = 0;
     do
         ftmr_offer_checkpoint(job, true);
     while (!ftmr_end_round(job));
-    for (ftmr_collect_batches(job); checkpoints->in_flight; ftmr_collect_batches(job))
-        ftmr_sleep(1e-3);
+    ftmr_await_batches(job);
     if (checkpoints->error)
         ftmr_end_with(&job->status, FTMR_FAILED, "stopped, but cannot write a checkpoint in %s: %s",
                       checkpoints->job_directory.text, strerror(checkpoints->error));
@@ -120,18 +122,47 @@ FTMR_FN void ftmr_check_promises(ftmr_stage *stage)
     free(surplus);
 }
 
+/* If a task has shown the journal to be another run's, the stage starts anew. */
+FTMR_FN bool ftmr_start_anew_if_refuted(ftmr_stage *stage)
+{
+    ftmr_job *job = stage->job;
+    if (!stage->refuted || job->halted)
+        return false;
+    ftmr_depart(job, stage->id,
+                "%s now gives another result, since something that it reads has changed",
+                stage->call.name);
+    if (!job->halted)
+        ftmr_forget_stage(stage);
+    return !job->halted;
+}
+
+FTMR_FN void ftmr_recheck(ftmr_stage *stage)
+{
+    if (stage->on_trial && !stage->job->halted)
+        ftmr_choose_rechecks(stage);
+    if (ftmr_is_rechecking(stage))
+        ftmr_complete(stage);
+    ftmr_start_anew_if_refuted(stage);
+}
+
 FTMR_FN void ftmr_run_stage(ftmr_stage *stage)
 {
     ftmr_job *job = stage->job;
-    if (job->status.code) {
+    if (job->status.code && !job->halted)
         ftmr_synchronise(job);
-    } else if (!stage->finished) {
+    ftmr_recheck(stage);
+    if (!stage->finished && !job->halted) {
         ftmr_flip_in_input(stage, ftmr_pass_point(job, FTMR_AT_STAGE));
         ftmr_rebalance(job);
         ftmr_start_leaning(stage);
-        ftmr_complete(stage);
+        do
+            ftmr_complete(stage);
+        while (ftmr_start_anew_if_refuted(stage));
         stage->seconds = ftmr_seconds() - stage->started;
+        if (stage->finished)
+            ftmr_keep_recheck_inputs(stage);
     }
+    stage->on_trial = false;
     if (stage->finished) {
         ftmr_check_promises(stage);
         ftmr_journal_stage(stage);
@@ -186,21 +217,32 @@ FTMR_FN ftmr_stage *ftmr_run_call(const ftmr_call *call)
     return job->halted ? &job->no_stage : stage;
 }
 
-/* Returns `now`, or on a restart what it was the first time, so that the driver goes the same way.
- */
-FTMR_FN ftmr_str ftmr_remember(ftmr_job *job, const char *name, ftmr_str question, ftmr_str now)
+/* A call that does no work, but has a place in the journal. It is not finished yet. */
+FTMR_FN ftmr_stage *ftmr_new_entry(ftmr_job *job, const char *name, ftmr_str question)
 {
     ftmr_call call = FTMR_ZERO;
     call.name = name;
     call.parameters = question;
     call.inputs[0] = &job->nothing;
-    ftmr_stage *stage = ftmr_new_stage(job, &call);
+    return ftmr_new_stage(job, &call);
+}
+
+FTMR_FN ftmr_str ftmr_finish_entry(ftmr_stage *stage, ftmr_str answer)
+{
     if (!stage->finished) {
-        ftmr_bytes_add(&job->status, &stage->result.bytes, now.data, now.size);
+        ftmr_bytes_add(&stage->job->status, &stage->result.bytes, answer.data, answer.size);
         ftmr_conclude(stage);
     }
+    stage->on_trial = false;
     ftmr_journal_stage(stage);
     return ftmr_view(&stage->result.bytes);
+}
+
+/* Returns `now`, or on a restart what it was the first time, so that the driver goes the same way.
+ */
+FTMR_FN ftmr_str ftmr_remember(ftmr_job *job, const char *name, ftmr_str question, ftmr_str now)
+{
+    return ftmr_finish_entry(ftmr_new_entry(job, name, question), now);
 }
 
 #endif

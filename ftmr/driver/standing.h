@@ -2,7 +2,7 @@
 #ifndef FTMR_DRIVER_STANDING_H
 #define FTMR_DRIVER_STANDING_H
 
-#include "../round/round.h"
+#include "../recovery/recover.h"
 
 /* False once the job has failed or been stopped, on all ranks alike. */
 FTMR_FN bool ftmr_ok(const ftmr_job *job) { return !job->halted; }
@@ -45,10 +45,15 @@ FTMR_FN const char *ftmr_error(const ftmr_job *job)
 FTMR_FN MPI_Comm ftmr_survivors(ftmr_job *job)
 {
     MPI_Comm survivors = MPI_COMM_NULL;
-    job->signature = ftmr_fingerprint_text(job->signature, "ftmr_survivors");
+    ftmr_note_call(job, "ftmr_survivors", 0);
     /* One that is made in a round with a death may hold the dead rank, and is left alone. */
     for (bool clean = false; !clean && !job->halted && ftmr_synchronise(job);
          clean = ftmr_end_round(job)) {
+        while (!ftmr_renew_holders(job) && !job->halted) /* The next stage may be hours away. */
+            continue;
+        if (job->halted)
+            break;
+        ftmr_make_copies(job);
         ftmr_pulse_set(&ftmr_process.pulse.state, FTMR_PULSE_WAITING);
         if (!ftmr_backend_survivors(job->wire.comm, &survivors))
             ftmr_end_with(&job->status, FTMR_FAILED, "cannot make a communicator of the survivors");

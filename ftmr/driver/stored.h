@@ -75,7 +75,7 @@ FTMR_FN bool ftmr_take_frame(ftmr_in *in, ftmr_str *text, ftmr_frame *frame, ftm
     if (text->size < FTMR_FRAME_BYTES)
         return false;
     memcpy(frame, text->data, sizeof *frame);
-    if (frame->size > in->file->size && !in->gzip.file)
+    if (frame->size > in->file->size && !in->gzip.stream)
         return ftmr_bad_input(in, *text, "the saved dataset is damaged");
     /* Only the seal may be last, so that a file which is cut between frames is noticed. */
     if (frame->size >= text->size - FTMR_FRAME_BYTES + (frame->kind == FTMR_FRAME_SEAL))
@@ -146,6 +146,7 @@ FTMR_INLINE void ftmr_emit_stored(const void *context, const void *frame)
             ftmr_bad_input(&job->in, bytes, "a record does not fit its frame");
             return;
         }
+        shape->unify_key(ftmr_in_writable(&job->in, record.key.data), record.key.size);
         ftmr_copy_record(context, record, NULL);
     }
 }
@@ -170,7 +171,7 @@ FTMR_FN void ftmr_check_stored(ftmr_job *job, const void *context, ftmr_bytes *a
 
 FTMR_FN ftmr_dataset *ftmr_load_parts(ftmr_job *job, const ftmr_shape *shape, ftmr_paths parts)
 {
-    static const ftmr_reader reader = {"ftmr_load", FTMR_BINARY, ftmr_stored_head, NULL};
+    static const ftmr_reader reader = {"ftmr_load", FTMR_BINARY, ftmr_stored_head, NULL, NULL};
     ftmr_bytes wanted = FTMR_ZERO;
     ftmr_pack_number(&job->status, &wanted, shape->layout());
     ftmr_pack_text(&job->status, &wanted, shape->types);
@@ -183,6 +184,7 @@ FTMR_FN ftmr_dataset *ftmr_load_parts(ftmr_job *job, const ftmr_shape *shape, ft
 
 FTMR_FN ftmr_dataset *ftmr_load_dataset(ftmr_job *job, const ftmr_shape *shape, const char *path)
 {
+    ftmr_note_call(job, "ftmr_load", 0);
     if (!ftmr_enter(job) || !ftmr_ask_leader(job, ftmr_check_stored, path ? path : ""))
         return &job->nothing;
     return ftmr_load_parts(job, shape, ftmr_input(path));

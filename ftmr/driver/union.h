@@ -45,6 +45,57 @@ FTMR_FN size_t ftmr_start_of_tail(const ftmr_datasets *members)
     return start;
 }
 
+FTMR_FN void ftmr_count_if_in_both(const void *context, ftmr_str key, ftmr_values left,
+                                   ftmr_values right)
+{
+    (void)key, (void)left;
+    ftmr_add_tally(ftmr_task_in(context), 0, right.near != 0);
+}
+
+FTMR_OUTLINE void ftmr_overlap_task(ftmr_task *task)
+{
+    const ftmr_shape *shape = task->stage->call.inputs[0]->shape;
+    ftmr_each_group(task, shape, shape, false, ftmr_count_if_in_both, &task);
+}
+
+/* Where values combine, finds how many keys the union has. Counting now keeps name_count from being
+ * collective, and costs what the smaller side touches. */
+FTMR_FN void ftmr_count_keys(ftmr_dataset *united, ftmr_dataset *first, ftmr_dataset *second)
+{
+    ftmr_job *job = united->job;
+    if ((united->is_uncounted = job->stages.count < job->checkpoints.uncounted_stages))
+        return;
+    if (first->is_uncounted || second->is_uncounted) {
+        united->repeated_keys = united->records - ftmr_count_by_reading(united);
+        return;
+    }
+    uint64_t keys[] = {ftmr_count_records(first), ftmr_count_records(second)};
+    ftmr_call call =
+        ftmr_call_on("ftmr_overlap", ftmr_overlap_task, keys[0] <= keys[1] ? first : second);
+    call.inputs[1] = keys[0] <= keys[1] ? second : first;
+    uint64_t in_both = keys[0] && keys[1] ? ftmr_tally_in(ftmr_run_call(&call), 0) : 0;
+    united->repeated_keys = united->records - (keys[0] + keys[1] - in_both);
+}
+
+/* Merges the last members of a union if they have become too many. */
+FTMR_FN ftmr_dataset *ftmr_shorten_union(ftmr_dataset *all)
+{
+    ftmr_job *job = all->job;
+    size_t start = ftmr_start_of_tail(&all->members);
+    if (all->members.count - start < FTMR_MEMBERS_TO_MERGE)
+        return all;
+    ftmr_dataset *tail = ftmr_new_dataset(job, FTMR_FROM_UNION, all->shape, 0);
+    ftmr_dataset *united = ftmr_new_dataset(job, FTMR_FROM_UNION, all->shape, 0);
+    ftmr_add_members(tail, all->members.at + start, all->members.count - start);
+    ftmr_dataset *merged = ftmr_copy_of(tail, NULL);
+    ftmr_add_members(united, all->members.at, start);
+    ftmr_add_members(united, &merged, 1);
+    ftmr_drop_dataset(merged);
+    ftmr_drop_dataset(tail);
+    ftmr_drop_dataset(all);
+    return united;
+}
+
 FTMR_FN ftmr_dataset *ftmr_unite(ftmr_dataset *first, ftmr_dataset *second)
 {
     ftmr_job *job = first->job;
@@ -57,20 +108,10 @@ FTMR_FN ftmr_dataset *ftmr_unite(ftmr_dataset *first, ftmr_dataset *second)
     ftmr_dataset *all = ftmr_new_dataset(job, FTMR_FROM_UNION, first->shape, 0);
     ftmr_add_members(all, first->members.at, first->members.count);
     ftmr_add_members(all, second->members.at, second->members.count);
-    size_t start = ftmr_start_of_tail(&all->members);
-    if (all->members.count - start < FTMR_MEMBERS_TO_MERGE)
-        return all;
-
-    ftmr_dataset *tail = ftmr_new_dataset(job, FTMR_FROM_UNION, first->shape, 0);
-    ftmr_dataset *united = ftmr_new_dataset(job, FTMR_FROM_UNION, first->shape, 0);
-    ftmr_add_members(tail, all->members.at + start, all->members.count - start);
-    ftmr_dataset *merged = ftmr_copy_of(tail, NULL);
-    ftmr_add_members(united, all->members.at, start);
-    ftmr_add_members(united, &merged, 1);
-    ftmr_drop_dataset(merged);
-    ftmr_drop_dataset(tail);
-    ftmr_drop_dataset(all);
-    return job->halted ? &job->nothing : united;
+    all = ftmr_shorten_union(all);
+    if (all->shape->combine && !job->halted)
+        ftmr_count_keys(all, first, second);
+    return job->halted ? &job->nothing : all;
 }
 
 #endif

@@ -3,6 +3,7 @@
 #ifndef FTMR_IO_COPIER_H
 #define FTMR_IO_COPIER_H
 
+#include "../base/thread.h"
 #include "frames.h"
 #include "pulse.h"
 
@@ -12,7 +13,7 @@ typedef struct {
     ftmr_piece *piece; /* Only the calling thread looks at this. */
     ftmr_frame frame;
     const char *payload; /* NULL if it lies in the spill file. */
-    uint64_t spill_offset;
+    uint64_t spill_offset, spill_checksum;
 } ftmr_saved_piece;
 
 typedef enum { FTMR_WRITE_FILE, FTMR_REMOVE_FILE, FTMR_PREFETCH_FILE } ftmr_errand_kind;
@@ -96,8 +97,8 @@ FTMR_FN bool ftmr_append_frame(ftmr_copier *copier, ftmr_appender *to,
     char *header = copier->buffer.data + to->held, *payload = header + FTMR_FRAME_BYTES;
     if (saved->payload)
         memcpy(payload, saved->payload, frame.size);
-    else if (frame.size && !ftmr_read_exactly(spill_file, payload, frame.size,
-                                              saved->spill_offset + FTMR_FRAME_BYTES))
+    else if (frame.size && !ftmr_read_spilled(spill_file, payload, frame.size, saved->spill_offset,
+                                              saved->spill_checksum))
         return false;
     if (!frame.checksum.low && !frame.checksum.high) /* An earlier one covers more of its life. */
         frame.checksum = ftmr_checksum(&frame, payload);
@@ -111,7 +112,7 @@ FTMR_FN uint64_t ftmr_write_frames(ftmr_copier *copier, const ftmr_errand *erran
                                    int spill_file)
 {
     ftmr_appender to = {file, 0, FTMR_SIGNATURE_BYTES};
-    ftmr_saved_piece seal = {NULL, ftmr_frame_of(FTMR_FRAME_SEAL, 0, 0, 0), NULL, 0};
+    ftmr_saved_piece seal = {NULL, ftmr_frame_of(FTMR_FRAME_SEAL, 0, 0, 0), NULL, 0, 0};
     if (file < 0 || !ftmr_buffer_reserve(&copier->status, &copier->buffer, FTMR_COPY_BYTES, 0))
         return 0;
     memcpy(copier->buffer.data, FTMR_CHECKPOINT_SIGNATURE, FTMR_SIGNATURE_BYTES);
@@ -242,7 +243,7 @@ FTMR_FN void ftmr_copier_init(ftmr_copier *copier, ftmr_pulse *pulse, bool may_t
 FTMR_FN void ftmr_copier_start(ftmr_copier *copier)
 {
     if (copier->may_thread && !copier->running)
-        copier->running = pthread_create(&copier->thread, NULL, ftmr_copier_main, copier) == 0;
+        copier->running = ftmr_start_thread(&copier->thread, ftmr_copier_main, copier);
 }
 
 FTMR_FN void ftmr_copier_submit(ftmr_copier *copier, ftmr_batch *batch)

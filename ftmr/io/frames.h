@@ -4,8 +4,8 @@
 
 #include "../data/piece.h"
 
-#define FTMR_CHECKPOINT_SIGNATURE "ftmr-ckpt 00001\n"
-enum { FTMR_SIGNATURE_BYTES = 16, FTMR_SIGNATURE_NAME_BYTES = 10 };
+#define FTMR_CHECKPOINT_SIGNATURE "ftmr-ckpt 00002\n"
+enum { FTMR_CHECKPOINT_VERSION = 2, FTMR_SIGNATURE_BYTES = 16, FTMR_SIGNATURE_NAME_BYTES = 10 };
 
 typedef struct {
     ftmr_store *store;
@@ -35,11 +35,12 @@ FTMR_FN bool ftmr_frames_open(ftmr_frame_file *file, ftmr_store *store, const ch
         return false;
     }
     file->error = fstat(file->descriptor, &info) != 0 ? errno : 0;
-    file->damaged = file->error || !ftmr_frames_read(file, signature, FTMR_SIGNATURE_BYTES, 0) ||
-                    strcmp(signature, FTMR_CHECKPOINT_SIGNATURE) != 0;
-    file->other_version =
-        !strncmp(signature, FTMR_CHECKPOINT_SIGNATURE, FTMR_SIGNATURE_NAME_BYTES) &&
-        strtoul(signature + FTMR_SIGNATURE_NAME_BYTES, NULL, 10) > 1;
+    bool is_signed = !file->error && ftmr_frames_read(file, signature, FTMR_SIGNATURE_BYTES, 0) &&
+                     !strncmp(signature, FTMR_CHECKPOINT_SIGNATURE, FTMR_SIGNATURE_NAME_BYTES);
+    unsigned long version =
+        is_signed ? strtoul(signature + FTMR_SIGNATURE_NAME_BYTES, NULL, 10) : 0;
+    file->other_version = version > FTMR_CHECKPOINT_VERSION;
+    file->damaged = !version || file->other_version;
     if (!file->error && !file->damaged)
         file->size = (uint64_t)info.st_size;
     file->offset = FTMR_SIGNATURE_BYTES;

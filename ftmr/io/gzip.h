@@ -1,18 +1,24 @@
 /* A gzip file, as a stream of bytes. Inflating takes as long as most mapping, and one task must do
- * all of it, so where threads are allowed the next chunk is inflated while the last is used. */
+ * all of it, so where threads are allowed the next chunk is inflated while the last is used.
+ *
+ * zlib's gzread is not used, since it passes over whatever follows the last member. */
 #ifndef FTMR_IO_GZIP_H
 #define FTMR_IO_GZIP_H
 
-#include "../base/memory.h"
-#include "../base/str.h"
+#include "../base/file.h"
+#include "../base/thread.h"
 
 typedef struct {
-    struct gzFile_s *file; /* NULL if none is open. */
-    ftmr_buffer buffer;    /* Two chunks. */
+    struct z_stream_s *stream; /* NULL if no file is open. */
+    int descriptor;
+    uint64_t offset;
+    bool in_member;
+    bool awaits_block;  /* BGZF ends with an empty member, so that a cut between two is seen. */
+    ftmr_buffer buffer; /* Two chunks, and then the compressed bytes. */
     ftmr_str ready;
     char *next;
-    size_t wanted;
-    int got, code;
+    size_t wanted, got;
+    const char *problem;
     bool may_thread, is_ahead;
     pthread_t thread;
 } ftmr_gzip;
@@ -23,12 +29,59 @@ typedef struct {
 /* Chunks start small, since often only the head of a file is wanted. */
 #define FTMR_FIRST_CHUNK_BYTES (128 * FTMR_KIB)
 #define FTMR_CHUNK_BYTES (2 * FTMR_MIB)
+enum { FTMR_BGZF_HEADER_BYTES = 16 };
+
+/* Returns the compressed bytes at hand: at least `least`, unless the file ends. */
+FTMR_FN ftmr_str ftmr_gzip_input(ftmr_gzip *gzip, size_t least)
+{
+    z_stream *stream = gzip->stream;
+    if (stream->avail_in < least) {
+        gzip->offset -= stream->avail_in;
+        stream->next_in = (Bytef *)gzip->buffer.data + 2 * FTMR_CHUNK_BYTES;
+        ssize_t got =
+            ftmr_read_at(gzip->descriptor, stream->next_in, FTMR_FIRST_CHUNK_BYTES, gzip->offset);
+        gzip->problem = got < 0 ? strerror(errno) : gzip->problem;
+        gzip->offset += stream->avail_in = got < 0 ? 0 : (uInt)got;
+    }
+    return ftmr_str_of(stream->next_in, stream->avail_in);
+}
+
+/* Passes over zeros, with which tapes and some tools pad a file. False if no member follows. */
+FTMR_FN bool ftmr_start_member(ftmr_gzip *gzip)
+{
+    ftmr_str input;
+    while ((input = ftmr_gzip_input(gzip, 1)).size && !*input.data)
+        gzip->stream->next_in++, gzip->stream->avail_in--;
+    input = ftmr_gzip_input(gzip, FTMR_BGZF_HEADER_BYTES);
+    if (gzip->problem || (!input.size && !gzip->awaits_block))
+        return false;
+    if (!input.size || *input.data != '\x1f') {
+        gzip->problem = input.size ? "what follows is not gzip data"
+                                   : "the BGZF file has no end-of-file block, and may be cut short";
+        return false;
+    }
+    gzip->awaits_block = input.size >= FTMR_BGZF_HEADER_BYTES && input.data[3] & 4 &&
+                         !memcmp(input.data + 12, "BC\2", 4);
+    return gzip->in_member = inflateReset(gzip->stream) == Z_OK;
+}
 
 FTMR_FN void *ftmr_inflate_next(void *argument)
 {
     ftmr_gzip *gzip = (ftmr_gzip *)argument;
-    gzip->got = gzread(gzip->file, gzip->next, (unsigned)gzip->wanted);
-    gzerror(gzip->file, &gzip->code);
+    z_stream *stream = gzip->stream;
+    stream->next_out = (Bytef *)gzip->next;
+    stream->avail_out = (uInt)gzip->wanted;
+    while (stream->avail_out && !gzip->problem && (gzip->in_member || ftmr_start_member(gzip))) {
+        ftmr_gzip_input(gzip, 1);
+        int result = inflate(stream, Z_NO_FLUSH);
+        gzip->in_member = result != Z_STREAM_END;
+        gzip->awaits_block &= gzip->in_member || stream->total_out;
+        if (result != Z_OK && result != Z_STREAM_END && !gzip->problem)
+            gzip->problem = result == Z_BUF_ERROR ? "unexpected end of file"
+                            : stream->msg         ? stream->msg
+                                                  : zError(result);
+    }
+    gzip->got = gzip->wanted - stream->avail_out;
     return NULL;
 }
 
@@ -45,40 +98,43 @@ FTMR_FN bool ftmr_gzip_catch_up(ftmr_gzip *gzip)
 FTMR_FN void ftmr_gzip_rewind(ftmr_gzip *gzip)
 {
     ftmr_gzip_catch_up(gzip);
-    gzclearerr(gzip->file); /* Damage that was met ahead must not hide an earlier error. */
-    gzrewind(gzip->file);
-    gzip->ready.size = 0;
+    gzip->problem = NULL; /* Damage that was met ahead must not hide an earlier error. */
+    gzip->offset = gzip->ready.size = gzip->stream->avail_in = 0;
+    gzip->in_member = gzip->awaits_block = false;
     gzip->wanted = FTMR_FIRST_CHUNK_BYTES;
 }
 
-/* Takes over the descriptor, unless it fails. */
 FTMR_FN bool ftmr_gzip_open(ftmr_gzip *gzip, ftmr_status *status, int descriptor)
 {
-    if (!ftmr_buffer_reserve(status, &gzip->buffer, 2 * FTMR_CHUNK_BYTES, 0))
+    if (!ftmr_buffer_reserve(status, &gzip->buffer, 2 * FTMR_CHUNK_BYTES + FTMR_FIRST_CHUNK_BYTES,
+                             0))
         return false;
-    if (!(gzip->file = gzdopen(descriptor, "rb")))
+    z_stream *stream = FTMR_NEW(status, z_stream, 1);
+    if (inflateInit2(stream, MAX_WBITS + 16) != Z_OK) { /* The 16 asks for gzip. */
+        free(stream);
         return ftmr_out_of_memory(status, FTMR_FIRST_CHUNK_BYTES);
-    gzbuffer(gzip->file, FTMR_FIRST_CHUNK_BYTES);
+    }
+    gzip->stream = stream;
+    gzip->descriptor = descriptor;
     gzip->next = gzip->buffer.data;
     ftmr_gzip_rewind(gzip);
     return true;
 }
 
-/* Returns what is wrong with the file, or NULL. At its end, nothing is ready. */
+/* Returns what is wrong with the file, once all before that has been read. At its end, nothing is
+ * ready. */
 FTMR_FN const char *ftmr_gzip_advance(ftmr_gzip *gzip)
 {
     if (!ftmr_gzip_catch_up(gzip))
         ftmr_inflate_next(gzip);
-    if (gzip->code != Z_OK) {
-        const char *reason = gzerror(gzip->file, NULL), *space = strchr(reason, ' ');
-        return space ? space + 1 : reason; /* After zlib's name for the descriptor. */
-    }
-    gzip->ready = ftmr_str_of(gzip->next, (size_t)gzip->got);
+    if (!gzip->got)
+        return gzip->problem;
+    gzip->ready = ftmr_str_of(gzip->next, gzip->got);
     gzip->next = gzip->buffer.data + (gzip->next == gzip->buffer.data ? FTMR_CHUNK_BYTES : 0);
     bool is_long = gzip->ready.size == FTMR_CHUNK_BYTES;
     gzip->wanted = ftmr_min(2 * gzip->wanted, FTMR_CHUNK_BYTES);
-    gzip->is_ahead = is_long && gzip->may_thread &&
-                     pthread_create(&gzip->thread, NULL, ftmr_inflate_next, gzip) == 0;
+    gzip->is_ahead =
+        is_long && gzip->may_thread && ftmr_start_thread(&gzip->thread, ftmr_inflate_next, gzip);
     return NULL;
 }
 
@@ -98,8 +154,9 @@ FTMR_FN size_t ftmr_gzip_read(ftmr_gzip *gzip, char *to, size_t size, const char
 FTMR_FN void ftmr_gzip_close(ftmr_gzip *gzip)
 {
     ftmr_gzip_catch_up(gzip);
-    gzclose(gzip->file);
-    gzip->file = NULL;
+    inflateEnd(gzip->stream);
+    free(gzip->stream);
+    gzip->stream = NULL;
 }
 #endif
 

@@ -28,6 +28,7 @@ typedef struct {
     ftmr_content content;
     ftmr_reader_step head; /* Takes what comes before the records. May be NULL. */
     ftmr_reader_step sync; /* Takes at least a byte, up to a record. NULL if files stay whole. */
+    ftmr_reader_step skip; /* Parses, and drops the record. Given with `sync`. */
 } ftmr_reader;
 
 struct ftmr_in {
@@ -46,12 +47,14 @@ struct ftmr_in {
     const ftmr_file *file;
     int descriptor;
     ftmr_gzip gzip;
-    bool whole, speaks; /* The file cannot be split; notes are shown. */
-    bool rejected;      /* The error is about the bytes, not about the machine. */
+    bool whole, speaks;    /* The file cannot be split; notes are shown. */
+    bool rejected;         /* The error is about the bytes, not about the machine. */
+    bool has_bare_returns; /* A carriage return alone ends a line of this file. */
     unsigned notes;
     ftmr_buffer buffer;
     ftmr_str text;                             /* In the buffer, and not yet used. */
     uint64_t buffer_offset, first_record, end; /* In the file. */
+    uint64_t last_stop; /* Where the last window of a sample ended, and so a record may start. */
 };
 
 /* Where in the file `at`, which points into the text, is. */
@@ -70,7 +73,7 @@ FTMR_HOT char *ftmr_in_writable(const ftmr_in *in, const char *at)
 FTMR_FN ssize_t ftmr_in_read(ftmr_in *in, char *to, size_t size, uint64_t offset)
 {
 #ifdef FTMR_WITH_ZLIB
-    if (in->gzip.file) {
+    if (in->gzip.stream) {
         const char *problem = NULL;
         size = ftmr_gzip_read(&in->gzip, to, size, &problem);
         if (problem)
@@ -104,7 +107,7 @@ FTMR_FN uint64_t ftmr_in_line_at(ftmr_in *in, uint64_t offset)
     char bytes[16384];
     uint64_t feeds = 0, returns = 0;
 #ifdef FTMR_WITH_ZLIB
-    if (in->gzip.file)
+    if (in->gzip.stream)
         ftmr_gzip_rewind(&in->gzip);
 #endif
     ssize_t got = 1;
@@ -163,10 +166,18 @@ FTMR_FN bool ftmr_in_refill(ftmr_in *in)
     ssize_t got = ftmr_in_read(in, in->buffer.data + kept, wanted, next);
     in->text = ftmr_str_of(in->buffer.data, kept + (size_t)(got > 0 ? got : 0));
     in->at_end = (size_t)got < wanted;
-    if (got > 0 && !in->gzip.file && next + (size_t)got > in->file->size)
+    if (got > 0 && !in->gzip.stream && next + (size_t)got > in->file->size)
         return FTMR_ERROR(in->status, "input %s has grown, or is longer than its size says",
                           in->path);
     return got >= 0;
+}
+
+/* Makes the text at least so long, unless the file ends. False after an error. */
+FTMR_FN bool ftmr_in_demand(ftmr_in *in, size_t size)
+{
+    while (in->text.size < size && !in->at_end && !in->status->code)
+        ftmr_in_refill(in);
+    return !in->status->code;
 }
 
 /* Calls `step` until it succeeds, or the range or the file ends. False after an error. */
@@ -201,12 +212,12 @@ FTMR_FN void ftmr_in_close(ftmr_in *in)
     if (!in->file)
         return;
     ftmr_in_is_unchanged(in);
-    if (!in->gzip.file && in->descriptor >= 0)
-        close(in->descriptor);
 #ifdef FTMR_WITH_ZLIB
-    if (in->gzip.file)
+    if (in->gzip.stream)
         ftmr_gzip_close(&in->gzip);
 #endif
+    if (in->descriptor >= 0)
+        close(in->descriptor);
     in->file = NULL;
 }
 
@@ -226,6 +237,24 @@ FTMR_FN bool ftmr_in_start_gzip(ftmr_in *in)
 #endif
 }
 
+/* Refuses what is not text, and notes how lines end. Every split must judge by the same bytes. */
+FTMR_FN bool ftmr_in_inspect_text(ftmr_in *in)
+{
+    ftmr_str head = ftmr_str_of(in->text.data, ftmr_min(in->text.size, 4 * FTMR_KIB));
+    const char *reason = ftmr_why_not_text(head);
+    if (!reason && in->reader->content == FTMR_TEXT && ftmr_looks_binary(head))
+        reason = "binary data, and not text";
+    if (reason)
+        return FTMR_ERROR(in->status, "input %s is %s", in->path, reason);
+    if (in->reader->content == FTMR_RAW_TEXT)
+        return true;
+    if (ftmr_span_before(head, '\n', '\r') + 1 >= head.size && ftmr_in_demand(in, FTMR_MIB))
+        head = ftmr_str_of(in->text.data, ftmr_min(in->text.size, FTMR_MIB));
+    in->has_bare_returns = ftmr_has_bare_returns(head);
+    in->text = ftmr_without_bom(in->text);
+    return !in->status->code;
+}
+
 /* Opens a file and reads its head. */
 FTMR_FN bool ftmr_in_open(ftmr_in *in, const ftmr_file *file)
 {
@@ -237,23 +266,20 @@ FTMR_FN bool ftmr_in_open(ftmr_in *in, const ftmr_file *file)
         return ftmr_file_error(in->status, "read input", file->path);
     in->file = file;
     in->whole = !reader->sync;
-    in->promises_records = false;
+    in->promises_records = in->has_bare_returns = false;
+    in->last_stop = 0;
     memset(in->head_state, 0, sizeof in->head_state);
     if (!ftmr_buffer_reserve(in->status, &in->buffer, FTMR_READ_BYTES, 0))
         return false;
     ftmr_in_seek(in, 0);
     if (!ftmr_in_is_unchanged(in) || !ftmr_in_refill(in))
         return false;
-    const char *suffix = strrchr(file->path, '.');
     bool is_text = reader->content != FTMR_BINARY;
     if (!file->literal && ftmr_is_gzip(in->text) &&
-        (is_text || (suffix && !strcmp(suffix, ".gz"))) && !ftmr_in_start_gzip(in))
+        (is_text || !strcmp(ftmr_suffix_of(file->path), ".gz")) && !ftmr_in_start_gzip(in))
         return false;
-    const char *reason = is_text ? ftmr_why_not_text(in->text) : NULL;
-    if (reason)
-        return FTMR_ERROR(in->status, "input %s is %s", file->path, reason);
-    if (reader->content == FTMR_TEXT && ftmr_starts_with(in->text, FTMR_LITERAL("\xef\xbb\xbf")))
-        ftmr_take(&in->text, 3);
+    if (is_text && !ftmr_in_inspect_text(in))
+        return false;
     bool good = !reader->head || ftmr_in_complete(in, reader->head, UINT64_MAX);
     in->first_record = ftmr_in_offset(in, in->text.data);
     return good;

@@ -9,10 +9,14 @@ typedef struct {
     uint64_t program, partitions_setting, split_setting, seed, votes; /* A restart must match. */
     uint64_t partitions;
     uint64_t saved_at, stages_done, tasks, tasks_done; /* For people. */
+    uint64_t library_bytes;                            /* Of the list that follows. */
+    uint64_t first_counting; /* Plus one, the stage from which unions count their keys; 0 in
+                                version 1. */
 } ftmr_head_of_journal;
 
 typedef struct {
     ftmr_head_of_journal head;
+    ftmr_str libraries;
     ftmr_str command; /* Arguments, each ended by a NUL. */
     const char *stage;
     ftmr_str stages;
@@ -22,10 +26,38 @@ FTMR_FN ftmr_journal_parts ftmr_split_journal(ftmr_str journal)
 {
     ftmr_journal_parts parts;
     ftmr_unpack_into(&journal, &parts.head, sizeof parts.head);
+    parts.libraries = ftmr_take(&journal, ftmr_min(parts.head.library_bytes, journal.size));
     parts.command = ftmr_unpack_bytes(&journal);
     parts.stage = ftmr_unpack_text(&journal);
     parts.stages = journal;
     return parts;
+}
+
+typedef struct {
+    const char *name;
+    uint64_t signature;
+    bool finished;
+    ftmr_str known; /* A bit for each task that has a digest. */
+    ftmr_str tasks; /* The digests, and what follows them. */
+} ftmr_journal_entry;
+
+FTMR_FN ftmr_journal_entry ftmr_take_entry(ftmr_str *stages)
+{
+    ftmr_journal_entry entry;
+    entry.name = ftmr_unpack_text(stages);
+    entry.signature = ftmr_unpack_number(stages);
+    entry.tasks = ftmr_unpack_bytes(stages);
+    entry.finished = ftmr_unpack_number(&entry.tasks) != 0;
+    entry.known = ftmr_unpack_bytes(&entry.tasks);
+    return entry;
+}
+
+FTMR_FN uint32_t ftmr_count_entries(ftmr_str stages, ftmr_journal_entry *last)
+{
+    uint32_t count = 0;
+    for (; stages.size; count++)
+        *last = ftmr_take_entry(&stages);
+    return count;
 }
 
 typedef enum {

@@ -3,9 +3,8 @@
 #ifndef FTMR_IO_LISTING_H
 #define FTMR_IO_LISTING_H
 
-#include "../base/file.h"
 #include "../base/hash.h"
-#include "../base/pack.h"
+#include "success.h"
 
 enum {
     FTMR_MOST_FILES = 10000000,
@@ -23,6 +22,7 @@ typedef struct {
 typedef struct {
     const char *given, *path; /* As the caller wrote it, and resolved. */
     uint64_t fingerprint;     /* Of the names, sizes and times of its files. */
+    uint64_t stamp; /* Of when they were last touched in any way, which no program can set back. */
 } ftmr_root;
 
 typedef struct {
@@ -34,13 +34,31 @@ typedef struct {
 
 FTMR_FN uint64_t ftmr_modified(const struct stat *info)
 {
-    return (uint64_t)info->st_mtime * 1000000000 + (uint64_t)FTMR_MTIME_NANOSECONDS(info);
+    return (uint64_t)info->st_mtime * 1000000000 + (uint64_t)FTMR_NANOSECONDS(info, mtim);
+}
+
+/* Of its contents. */
+FTMR_FN uint64_t ftmr_fingerprint_file(ftmr_status *status, const char *path)
+{
+    char bytes[65536];
+    uint64_t fingerprint = 1, offset = 0;
+    int file = ftmr_open_file(path, O_RDONLY, 0);
+    ssize_t got = -1;
+    for (; file >= 0 && (got = ftmr_read_at(file, bytes, sizeof bytes, offset)) > 0;
+         offset += (uint64_t)got)
+        fingerprint = ftmr_fingerprint(fingerprint, bytes, (size_t)got);
+    if (got < 0)
+        ftmr_file_error(status, "read", path);
+    if (file >= 0)
+        close(file);
+    return got < 0 ? 0 : fingerprint;
 }
 
 typedef struct {
     ftmr_status *status;
     ftmr_bytes files;
-    size_t count;
+    size_t count, skipped;
+    uint64_t stamp;
     uint64_t above[FTMR_MOST_DEPTH], above_devices[FTMR_MOST_DEPTH];
 } ftmr_walk;
 
@@ -55,6 +73,8 @@ FTMR_FN bool ftmr_walk_path(ftmr_walk *walk, const char *path, size_t depth)
         ftmr_pack_text(status, &walk->files, path);
         ftmr_pack_number(status, &walk->files, (uint64_t)info.st_size);
         ftmr_pack_number(status, &walk->files, ftmr_modified(&info));
+        walk->stamp = ftmr_mix(walk->stamp + (uint64_t)info.st_ctime,
+                               (uint64_t)FTMR_NANOSECONDS(&info, ctim));
         return true;
     }
     if (!S_ISDIR(info.st_mode))
@@ -78,15 +98,21 @@ FTMR_FN bool ftmr_walk_path(ftmr_walk *walk, const char *path, size_t depth)
                           FTMR_MOST_FILES, path);
     FTMR_EACH (name, names) {
         ftmr_path child = ftmr_path_of("%s/%s", path, *name);
-        good =
-            good && (**name == '.' || **name == '_' || ftmr_walk_path(walk, child.text, depth + 1));
+        bool hidden = **name == '.' || **name == '_';
+        walk->skipped += hidden;
+        if (good && !strcmp(*name, "_SUCCESS") && ftmr_has_lost_parts(status, path))
+            good = FTMR_ERROR(status,
+                              "input %s is an ftmr output with parts missing or changed in size, "
+                              "by its _SUCCESS file",
+                              path);
+        good = good && (hidden || ftmr_walk_path(walk, child.text, depth + 1));
     }
     ftmr_names_free(&names);
     return good;
 }
 
-/* Adds one input path and its files to `packed`, and returns their fingerprint. */
-FTMR_FN uint64_t ftmr_list_input(ftmr_status *status, const char *path, ftmr_bytes *packed)
+/* Adds one input path and its files to `packed`, and returns their fingerprint and stamp. */
+FTMR_FN ftmr_root ftmr_list_input(ftmr_status *status, const char *path, ftmr_bytes *packed)
 {
     ftmr_walk walk = FTMR_ZERO;
     ftmr_path absolute;
@@ -95,20 +121,25 @@ FTMR_FN uint64_t ftmr_list_input(ftmr_status *status, const char *path, ftmr_byt
     if (!realpath(path, absolute.text))
         absolute = ftmr_path_of("%s", path);
     ftmr_walk_path(&walk, absolute.text, 0);
-    uint64_t fingerprint = ftmr_fingerprint(0, walk.files.at, walk.files.count);
+    if (!walk.files.count && walk.skipped)
+        ftmr_end_with(status, FTMR_FAILED,
+                      "input %s has only names that start with . or _, which are skipped; give "
+                      "such files by name",
+                      path);
+    ftmr_root root = {NULL, NULL, ftmr_fingerprint(0, walk.files.at, walk.files.count), walk.stamp};
     ftmr_pack_text(status, packed, path);
     ftmr_pack_text(status, packed, absolute.text);
-    ftmr_pack_number(status, packed, fingerprint);
+    ftmr_pack_number(status, packed, root.fingerprint);
     ftmr_pack_bytes(status, packed, walk.files.at, walk.files.count);
     free(walk.files.at);
-    return fingerprint;
+    return root;
 }
 
-/* Fills in a listing from its `packed`. */
+/* Fills in a listing from its `packed`, which leaves out the stamps. */
 FTMR_FN void ftmr_listing_unpack(ftmr_status *status, ftmr_listing *listing)
 {
     for (ftmr_str packed = ftmr_view(&listing->packed); packed.size;) {
-        ftmr_root root;
+        ftmr_root root = FTMR_ZERO;
         root.given = ftmr_unpack_text(&packed);
         root.path = ftmr_unpack_text(&packed);
         root.fingerprint = ftmr_unpack_number(&packed);

@@ -5,6 +5,7 @@
 #include "../base/file.h"
 #include "../base/hash.h"
 #include "../base/number.h"
+#include "../base/thread.h"
 
 /* Written, and digested, in steps of exactly this, so the digest depends on the bytes alone. */
 #define FTMR_WRITE_BYTES (256 * FTMR_KIB)
@@ -12,6 +13,7 @@ enum { FTMR_PUT_SLACK_BYTES = 256 };
 
 typedef struct {
     char *at, *full; /* A put may go past `full`, into the slack. */
+    uintptr_t thread;
     ftmr_status *status;
     ftmr_buffer buffer;
     const char *shown_as;
@@ -25,10 +27,17 @@ typedef struct {
     ftmr_part *part;
 } ftmr_out;
 
+/* The result of a task that writes a part, or reads one back. */
+typedef struct {
+    ftmr_digest digest;
+    uint64_t bytes, records;
+} ftmr_part_summary;
+
 /* With no path, the bytes are only digested. */
 FTMR_FN bool ftmr_part_open(ftmr_part *part, ftmr_status *status, const char *path,
                             const char *shown_as)
 {
+    part->thread = ftmr_this_thread();
     part->status = status;
     part->shown_as = shown_as;
     part->descriptor = -1;
@@ -86,9 +95,16 @@ FTMR_HOT void ftmr_part_advance(ftmr_part *part, char *at)
         ftmr_part_flush(part);
 }
 
+FTMR_HOT bool ftmr_may_put(ftmr_out out)
+{
+    return FTMR_ON_THREAD(out.part->thread, out.part->status, "wrote");
+}
+
 FTMR_OUTLINE void ftmr_put_bytes(ftmr_out out, const void *data, size_t size)
 {
     ftmr_part *part = out.part;
+    if (!ftmr_may_put(out))
+        return;
     for (ftmr_str rest = ftmr_str_of(data, size); rest.size;) {
         ftmr_str step = ftmr_take(&rest, ftmr_min(rest.size, (size_t)(part->full - part->at)));
         ftmr_part_advance(part, (char *)memcpy(part->at, step.data, step.size) + step.size);
@@ -105,6 +121,8 @@ FTMR_HOT void ftmr_finish_put(ftmr_out out, char *at, char after)
 
 FTMR_HOT void ftmr_put_str(ftmr_out out, ftmr_str text, char after)
 {
+    if (!ftmr_may_put(out))
+        return;
     if (FTMR_UNLIKELY(text.size >= FTMR_PUT_SLACK_BYTES - 16)) {
         ftmr_put_bytes(out, text.data, text.size);
         text.size = 0;
@@ -114,11 +132,14 @@ FTMR_HOT void ftmr_put_str(ftmr_out out, ftmr_str text, char after)
 
 FTMR_HOT void ftmr_put_u64(ftmr_out out, uint64_t number, char after)
 {
-    ftmr_finish_put(out, ftmr_format_u64(out.part->at, number), after);
+    if (ftmr_may_put(out))
+        ftmr_finish_put(out, ftmr_format_u64(out.part->at, number), after);
 }
 
 FTMR_HOT void ftmr_put_i64(ftmr_out out, int64_t number, char after)
 {
+    if (!ftmr_may_put(out))
+        return;
     char *at = out.part->at;
     *at = '-';
     uint64_t magnitude = number < 0 ? -(uint64_t)number : (uint64_t)number;
@@ -128,14 +149,18 @@ FTMR_HOT void ftmr_put_i64(ftmr_out out, int64_t number, char after)
 /* With 17 significant digits, which read back as the same number. */
 FTMR_HOT void ftmr_put_double(ftmr_out out, double number, char after)
 {
-    ftmr_finish_put(out, ftmr_format_double(out.part->at, number), after);
+    if (ftmr_may_put(out))
+        ftmr_finish_put(out, ftmr_format_double(out.part->at, number), after);
 }
 
-/* Slower than the others; for formats that they lack. */
+/* Slower than the others; for formats that they lack. It does not follow the host's locale. */
 FTMR_FN FTMR_PRINTF(2) void ftmr_printf(ftmr_out out, const char *format, ...)
 {
     ftmr_part *part = out.part;
     va_list arguments;
+    if (!ftmr_may_put(out))
+        return;
+    locale_t hosts = ftmr_enter_c_locale();
     va_start(arguments, format);
     int size = vsnprintf(part->at, FTMR_PUT_SLACK_BYTES, format, arguments);
     va_end(arguments);
@@ -151,6 +176,7 @@ FTMR_FN FTMR_PRINTF(2) void ftmr_printf(ftmr_out out, const char *format, ...)
         ftmr_put_bytes(out, text, (size_t)size);
         free(text);
     }
+    ftmr_leave_c_locale(hosts);
 }
 
 #endif

@@ -4,9 +4,7 @@
 #ifndef FTMR_IO_PUBLISH_H
 #define FTMR_IO_PUBLISH_H
 
-#include "listing.h"
-
-#define FTMR_SUCCESS_FIRST_LINE "ftmr output 1\n"
+#include "libraries.h"
 
 /* The absolute form of a path whose last parts may not exist yet. */
 FTMR_FN bool ftmr_resolve_path(const char *path, ftmr_path *resolved)
@@ -34,68 +32,34 @@ FTMR_FN bool ftmr_is_within(const char *path, const char *directory)
     return !strncmp(path, directory, size) && (!path[size] || path[size] == '/' || size == 1);
 }
 
-/* The value on the line of a _SUCCESS file that starts with `field`, or 0. */
-FTMR_FN uint64_t ftmr_success_field(const char *contents, const char *field, int base)
-{
-    ftmr_path line = ftmr_path_of("\n%s ", field);
-    const char *at = strstr(contents, line.text);
-    return at ? strtoull(at + strlen(line.text), NULL, base) : 0;
-}
-
-typedef enum {
-    FTMR_OUTPUT_ABSENT,
-    FTMR_OUTPUT_FOREIGN, /* Not made by ftmr, or holding something that was not. */
-    FTMR_OUTPUT_DAMAGED, /* Made by ftmr, but parts are missing or have another size. */
-    FTMR_OUTPUT_WHOLE
-} ftmr_output_state;
-
-FTMR_FN bool ftmr_is_part_name(const char *name)
-{
-    return strlen(name) == 10 && !strncmp(name, "part-", 5) && strspn(name + 5, "0123456789") == 5;
-}
-
-/* Also reads its _SUCCESS file, if it has one. */
-FTMR_FN ftmr_output_state ftmr_inspect_output(ftmr_status *status, const char *path,
-                                              ftmr_bytes *success)
-{
-    ftmr_path marker = ftmr_path_of("%s/_SUCCESS", path);
-    if (!ftmr_exists(path))
-        return FTMR_OUTPUT_ABSENT;
-    if (!ftmr_read_file(status, marker.text, success) ||
-        !ftmr_starts_with(ftmr_view(success), ftmr_cstr(FTMR_SUCCESS_FIRST_LINE)))
-        return FTMR_OUTPUT_FOREIGN;
-    ftmr_names names = FTMR_ZERO;
-    bool ours = ftmr_list_directory(status, path, "", &names);
-    uint64_t parts = 0, bytes = 0;
-    FTMR_EACH (name, names) {
-        ftmr_path part = ftmr_path_of("%s/%s", path, *name);
-        struct stat info;
-        if (ftmr_is_part_name(*name) && lstat(part.text, &info) == 0 && S_ISREG(info.st_mode))
-            parts++, bytes += (uint64_t)info.st_size;
-        else
-            ours &= !strcmp(*name, "_SUCCESS");
-    }
-    ftmr_names_free(&names);
-    bool whole = parts == ftmr_success_field(success->at, "parts", 10) &&
-                 bytes == ftmr_success_field(success->at, "bytes", 10);
-    return !ours ? FTMR_OUTPUT_FOREIGN : whole ? FTMR_OUTPUT_WHOLE : FTMR_OUTPUT_DAMAGED;
-}
-
-/* Whether a _SUCCESS file lists inputs, and they all still are as it says. */
-FTMR_FN bool ftmr_inputs_are_unchanged(const char *success)
+/* Whether the inputs in a _SUCCESS file still are as it says. `*stamp` is of all of them. */
+FTMR_FN bool ftmr_inputs_are_unchanged(const char *success, uint64_t *stamp)
 {
     ftmr_status ignored = FTMR_ZERO;
     ftmr_bytes listed = FTMR_ZERO;
-    bool unchanged = !strstr(success, "\ninput memory\n");
-    for (const char *at = success; unchanged && (at = strstr(at, "\ninput "));) {
+    bool unchanged = true;
+    for (const char *at = success; unchanged && (at = strstr(at, "\ninput ")); at++) {
         char *end;
         uint64_t fingerprint = strtoull(at + strlen("\ninput "), &end, 16);
-        ftmr_path path = ftmr_path_of("%.*s", (int)strcspn(end + !!*end, "\n"), end + !!*end);
-        unchanged = ftmr_list_input(&ignored, path.text, &listed) == fingerprint && !ignored.code;
-        at = end;
+        if (*end != ' ') /* "input memory" */
+            continue;
+        ftmr_path path = ftmr_path_of("%.*s", (int)strcspn(end + 1, "\n"), end + 1);
+        ftmr_root root = ftmr_list_input(&ignored, path.text, &listed);
+        unchanged = root.fingerprint == fingerprint && !ignored.code;
+        *stamp = ftmr_fingerprint_number(*stamp, root.stamp);
     }
     free(listed.at);
     return unchanged;
+}
+
+#define FTMR_WITH_OTHER_BYTES "with other bytes than this run gives"
+
+FTMR_FN void ftmr_refuse_output(ftmr_status *status, const char *path, const char *how)
+{
+    ftmr_end_with(
+        status, FTMR_FAILED,
+        "output %s already exists, %s; remove it, or give --overwrite or FTMR_OVERWRITE=1", path,
+        how);
 }
 
 FTMR_FN void ftmr_remove_output(ftmr_status *status, const char *path)
@@ -161,6 +125,15 @@ FTMR_FN bool ftmr_seal_output(ftmr_status *status, const char *staging, ftmr_str
     return whole || FTMR_ERROR(status, "the parts in %s are not those that were written", staging);
 }
 
+/* What any rank would have written of a _SUCCESS file; each knows only its own libraries. */
+FTMR_FN ftmr_str ftmr_before_libraries(ftmr_str success)
+{
+    ftmr_str rest = success;
+    while (rest.size && !ftmr_starts_with(rest, ftmr_cstr(FTMR_LIBRARY_WORD)))
+        ftmr_take_field(&rest, '\n');
+    return ftmr_str_of(success.data, success.size - rest.size);
+}
+
 /* Puts the staged parts in place. With `replace`, an earlier output there is removed. */
 FTMR_FN bool ftmr_publish(ftmr_status *status, const char *staging, const char *output,
                           ftmr_str success, bool replace)
@@ -169,8 +142,9 @@ FTMR_FN bool ftmr_publish(ftmr_status *status, const char *staging, const char *
     ftmr_path old = ftmr_path_of("%s-old", staging);
     ftmr_bytes found = FTMR_ZERO;
     ftmr_output_state state = ftmr_inspect_output(status, output, &found);
-    bool done = !ftmr_exists(staging) && state == FTMR_OUTPUT_WHOLE &&
-                ftmr_str_equal(ftmr_view(&found), success);
+    bool done =
+        !ftmr_exists(staging) && state == FTMR_OUTPUT_WHOLE &&
+        ftmr_str_equal(ftmr_before_libraries(ftmr_view(&found)), ftmr_before_libraries(success));
     free(found.at);
     if (!done && state != FTMR_OUTPUT_ABSENT && (!replace || state == FTMR_OUTPUT_FOREIGN))
         return FTMR_ERROR(status, "output %s appeared while the job was running", output);

@@ -59,8 +59,7 @@ FTMR_FN bool ftmr_keeps_copies(const ftmr_job *job)
 /* What a file gave can be had again; but the caller's arrays cannot. */
 FTMR_FN bool ftmr_is_worth_copying(const ftmr_stage *stage, size_t bytes, double work_seconds)
 {
-    return stage->call.inputs[0]->origin == FTMR_FROM_MEMORY ||
-           (double)bytes <= work_seconds * FTMR_COPY_BYTES_PER_SECOND;
+    return ftmr_is_from_arrays(stage) || (double)bytes <= work_seconds * FTMR_COPY_BYTES_PER_SECOND;
 }
 
 /* Runs made from other datasets are copied whatever their size, which keeps a loop's lineage short.
@@ -73,9 +72,13 @@ FTMR_FN void ftmr_copy_runs(ftmr_dataset *dataset)
     size_t bytes = 0;
     if (ftmr_may_lean_on(dataset) && seconds < FTMR_QUICK_STAGE_SECONDS)
         return;
-    FTMR_EACH (index, job->held)
-        if (!ftmr_own_index(job, *index))
-            bytes += ftmr_total_bytes(&dataset->partitions[*index].run);
+    FTMR_EACH (index, job->held) {
+        if (ftmr_own_index(job, *index))
+            continue;
+        if (ftmr_is_complete(dataset, &dataset->partitions[*index]))
+            ftmr_fold(dataset, *index); /* A rank that has taken over may hold only blocks. */
+        bytes += ftmr_total_bytes(&dataset->partitions[*index].run);
+    }
     if (!ftmr_reads_partitions(dataset->stage) && bytes > FTMR_MIB &&
         !ftmr_is_worth_copying(dataset->stage, bytes, ftmr_seconds() - dataset->stage->started))
         return;

@@ -58,30 +58,45 @@ FTMR_FN void ftmr_fold(ftmr_dataset *dataset, uint32_t index)
     }
 }
 
-/* Sends all of a partition, or only the blocks of tasks not in `known`. */
-FTMR_FN void ftmr_send_partition(ftmr_dataset *dataset, uint32_t index, const ftmr_bits *known,
-                                 int rank, ftmr_frame_kind kind)
+/* Adds to `copy` holds on all of a partition, or only on the blocks of tasks not in `known`, and
+ * then a frame of `kind` that sums them up. */
+FTMR_FN void ftmr_copy_partition(ftmr_dataset *dataset, uint32_t index, const ftmr_bits *known,
+                                 ftmr_frame_kind kind, ftmr_pieces *copy)
 {
     ftmr_job *job = dataset->job;
     ftmr_pieces pieces = FTMR_ZERO;
     ftmr_bytes summary = FTMR_ZERO;
     ftmr_partition_describe(&job->status, &dataset->partitions[index], known, &pieces, &summary);
-    FTMR_EACH (piece, pieces)
-        ftmr_wire_send(&job->wire, rank, *piece);
     ftmr_frame frame = ftmr_frame_of(kind, dataset->id, !known, index);
     frame.first = dataset->signature;
-    ftmr_send(job, rank, frame, ftmr_view(&summary));
+    ftmr_piece *last = ftmr_piece_of(&job->store, frame, ftmr_view(&summary));
+    for (size_t i = 0; last && i <= pieces.count; i++)
+        FTMR_PUSH(&job->status, *copy, i < pieces.count ? ftmr_share(pieces.at[i]) : last);
     free(pieces.at);
     free(summary.at);
+}
+
+FTMR_FN void ftmr_send_partition(ftmr_dataset *dataset, uint32_t index, const ftmr_bits *known,
+                                 int rank, ftmr_frame_kind kind)
+{
+    ftmr_pieces copy = FTMR_ZERO;
+    ftmr_copy_partition(dataset, index, known, kind, &copy);
+    FTMR_EACH (piece, copy)
+        ftmr_wire_send(&dataset->job->wire, rank, *piece);
+    ftmr_release_all(&dataset->job->store, &copy);
 }
 
 FTMR_FN void ftmr_receive_partition(ftmr_job *job, ftmr_peer *from, const ftmr_piece *summary)
 {
     ftmr_dataset *dataset = ftmr_dataset_by_id(job, summary->frame.dataset);
-    if (dataset && dataset->signature == summary->frame.first && !from->pending_damaged &&
-        summary->frame.partition < job->plan.partitions)
-        ftmr_partition_merge(&job->store, ftmr_partition_of(dataset, summary->frame.partition),
-                             &from->pending, ftmr_contents(summary));
+    uint32_t index = summary->frame.partition;
+    if (!dataset || dataset->signature != summary->frame.first || from->pending_damaged ||
+        index >= job->plan.partitions)
+        return;
+    ftmr_partition_merge(&job->store, ftmr_partition_of(dataset, index), &from->pending,
+                         ftmr_contents(summary));
+    if (!ftmr_own_index(job, index))
+        dataset->copied_epoch = 0;
 }
 
 /* Takes a task's blocks into those partitions that this round is filling, and that the sender has

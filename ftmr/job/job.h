@@ -16,6 +16,7 @@ typedef struct ftmr_job ftmr_job;
 typedef struct ftmr_stage ftmr_stage;
 typedef struct ftmr_dataset ftmr_dataset;
 typedef struct ftmr_task ftmr_task;
+struct ftmr_local;
 
 enum { FTMR_SIDES = 2 }; /* A stage has up to two inputs, and up to two outputs. */
 
@@ -37,13 +38,17 @@ struct ftmr_dataset {
     const ftmr_shape *shape;
     uint64_t signature; /* Of all that went into it. */
     uint64_t records;
-    ftmr_datasets members; /* Those that hold its records: itself, or a union's parts. */
+    uint64_t repeated_keys; /* Of those records, how many a union combines with others. */
+    bool is_uncounted;      /* That is not known, as in a union that an old journal replays. */
+    ftmr_datasets members;  /* Those that hold its records: itself, or a union's parts. */
     bool dropped;
 
     /* From files. */
     ftmr_listing listing;
     const ftmr_reader *reader;
     ftmr_bytes argument;
+    bool is_in_doubt; /* They have been touched since the checkpoint, but kept their sizes and
+                         times. */
 
     /* From a stage. */
     ftmr_stage *stage;
@@ -59,7 +64,7 @@ struct ftmr_dataset {
     ftmr_ranges ranges;
     ftmr_partition *partitions; /* NULL if this rank holds none. */
     ftmr_pieces to_save;
-    ftmr_bits whole_to_save;
+    ftmr_bits whole_to_save, kept_for_recheck;
     FTMR_LIST(uint32_t) own_files;
 };
 
@@ -78,12 +83,20 @@ typedef struct {
     const ftmr_shape *outputs[FTMR_SIDES];
     ftmr_str parameters;
     bool groups;              /* The callback sees a key's values together. */
+    bool has_callback;        /* It runs the user's code, which may read anything. */
+    bool only_compares;       /* A writer whose output is there already. */
     bool never_replays;       /* It runs on a restart too, since its effect is not in its result. */
     const ftmr_shape *sample; /* If set, the stage only samples the keys that go to this side. */
     unsigned sampled_side;
     const char *output_path, *staging_path; /* For a writer. */
     const void *context;                    /* For `run` and `conclude`, during the call only. */
 } ftmr_call;
+
+/* How a long task stood early on, so that it can be rechecked without running all of it. */
+typedef struct {
+    uint64_t records; /* 0 for none. */
+    ftmr_digest digest;
+} ftmr_mark;
 
 /* Tasks are numbered: first those that run the callback, then one for each partition of each
  * output, which settles it. A writer under a quorum has one for each part, which reads it back. */
@@ -97,6 +110,10 @@ struct ftmr_stage {
     ftmr_dataset *outputs[FTMR_SIDES];
     double started, seconds;
     bool attempted, finished;
+    bool on_trial, refuted; /* It is from the journal, and still the newest; a task has differed. */
+    ftmr_bits rechecks,
+        unconfirmed;            /* Tasks that must match before it is believed; and have yet to. */
+    FTMR_LIST(ftmr_mark) marks; /* Of the first so many tasks. */
 
     ftmr_bits
         known; /* Tasks whose digest, and until the stage is finished whose result, is here. */
@@ -158,6 +175,7 @@ typedef struct {
 
 struct ftmr_task {
     uint32_t countdown, stride; /* Records until the next look around; and between looks. */
+    uintptr_t thread;
     ftmr_job *job;
     ftmr_stage *stage;
     uint32_t index;
@@ -166,7 +184,12 @@ struct ftmr_task {
     uint64_t random_state;
     double started, looked, saved;
     bool abandoned, raised, save_due, has_progress_file;
-    bool torn; /* A callback has been told to give up, so its record may be half done. */
+    bool torn;      /* A callback has been told to give up, so its record may be half done. */
+    ftmr_mark mark; /* Its own; or while `awaits_mark`, the one that it must come to. */
+    bool awaits_mark;
+    bool has_verdict;     /* A recheck has ended at the mark, */
+    ftmr_digest verdict;  /* and reports this: the known digest, if the mark was the same. */
+    ftmr_pieces progress; /* What an earlier run saved, until the mark has been met. */
     ftmr_result result;
     ftmr_bytes
         shares; /* Of the records that files promise; not saved, since resuming counts again. */
@@ -192,6 +215,10 @@ typedef struct {
     uint64_t records, program;
     ftmr_bytes journal, saved; /* This launch's finished stages; all that a restart has read. */
     ftmr_str to_replay;
+    uint32_t uncounted_stages; /* So many came from a journal of version 1. */
+    ftmr_bits on_disk;         /* The datasets that had files at the restart. */
+    ftmr_pieces recheck_inputs;
+    ftmr_bytes libraries;
     ftmr_names spent_files;
 } ftmr_checkpoints;
 
@@ -213,7 +240,7 @@ typedef enum {
 typedef struct {
     uint64_t reported; /* Not 0; so one that is 0 is a dead rank's. */
     double seconds[FTMR_PHASES], copier_seconds;
-    uint64_t tasks, stolen_tasks, redone_tasks, resumed_records;
+    uint64_t tasks, stolen_tasks, redone_tasks, rechecked_tasks, resumed_records;
     uint64_t sent_bytes, spilled_bytes, checkpoint_bytes, checkpoints;
 } ftmr_account;
 
@@ -228,7 +255,8 @@ typedef struct {
     uint32_t from_memory, from_disk, redone;
 } ftmr_recovery;
 
-typedef struct {
+typedef struct ftmr_cache {
+    struct ftmr_cache *next;
     const char *name;
     void *state;
     void (*tear_down)(void *state);
@@ -239,17 +267,21 @@ struct ftmr_job {
     ftmr_status status;
     int halted; /* The status that all ranks have agreed to end with. */
     ftmr_settings settings;
-    uint64_t identity, launch, signature;
+    uint64_t identity, launch;
+    uint64_t signature,
+        declared;     /* Of the calls so far; and of what they say the job depends on. */
+    const char *call; /* The latest. */
     ftmr_bytes command;
     double opened, polled, shown, pulsed;
-    bool on_terminal, line_shown, keeps_errors, loses_data;
+    bool on_terminal, line_shown, keeps_errors, loses_data, was_signalled;
 
     ftmr_store store;
     ftmr_wire wire;
     ftmr_peer *peers;
     ftmr_bits live, excused; /* The dead that the caller has been told of. */
     ftmr_plan plan;
-    uint32_t epoch;  /* Rises whenever the plan changes. */
+    uint32_t epoch;         /* Rises whenever the plan changes. */
+    uint32_t renewed_epoch; /* The last in which idle datasets were brought to their holders. */
     uint32_t active; /* How many of a partition's holders work on it; the others keep copies. */
     FTMR_LIST(uint32_t) held;
     double balance_seconds;
@@ -263,6 +295,8 @@ struct ftmr_job {
     ftmr_dataset nothing; /* These two are what calls give once the job has halted. */
     ftmr_stage no_stage;
     ftmr_names outputs_to_come;
+    FTMR_LIST(struct ftmr_local *) locals; /* The iterators that are open. */
+    void (*detach_local)(struct ftmr_local *local);
     ftmr_schedule schedule;
     FTMR_LIST(ftmr_ballot) unjudged;
     uint32_t writer_turn;
@@ -273,7 +307,7 @@ struct ftmr_job {
     ftmr_settler settler;
     ftmr_in in;
     ftmr_part part;
-    FTMR_LIST(ftmr_cache) caches;
+    ftmr_cache *caches; /* The newest first. A callback's own threads may read the list. */
 
     ftmr_checkpoints checkpoints;
     ftmr_recovery recovery, recovered;
@@ -314,6 +348,37 @@ FTMR_FN uint32_t ftmr_own_index(const ftmr_job *job, uint32_t partition)
 FTMR_FN bool ftmr_reads_partitions(const ftmr_stage *stage)
 {
     return stage->call.inputs[0]->origin <= FTMR_FROM_UNION;
+}
+
+/* Of the pieces that the running task has filled. */
+FTMR_FN ftmr_digest ftmr_digest_blocks(const ftmr_job *job)
+{
+    ftmr_digest digest = FTMR_ZERO;
+    for (unsigned side = 0; side < FTMR_SIDES; side++)
+        FTMR_EACH (piece, job->emitters[side].sealed)
+            digest = ftmr_digest_add(digest, &(*piece)->frame.checksum, sizeof(ftmr_digest));
+    return digest;
+}
+
+FTMR_FN bool ftmr_is_from_arrays(const ftmr_stage *stage)
+{
+    return stage->call.inputs[0]->origin == FTMR_FROM_MEMORY;
+}
+
+FTMR_FN bool ftmr_is_rechecking(const ftmr_stage *stage) { return stage->rechecks.count; }
+
+/* Until the journal has been believed to its end, there is nothing new to save. */
+FTMR_FN bool ftmr_is_replaying(const ftmr_job *job)
+{
+    return job->checkpoints.to_replay.size ||
+           (job->stages.count && ftmr_is_rechecking(job->stages.at[job->stages.count - 1]));
+}
+
+/* Every collective call is noted, so that the next round finds ranks that have parted ways. */
+FTMR_FN void ftmr_note_call(ftmr_job *job, const char *name, uint64_t arguments)
+{
+    job->call = name;
+    job->signature = ftmr_fingerprint_text(job->signature + arguments, name);
 }
 
 FTMR_FN uint32_t ftmr_settling_task(const ftmr_dataset *dataset, uint32_t partition)

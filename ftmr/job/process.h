@@ -21,7 +21,13 @@ typedef struct {
     size_t size;
 } ftmr_signal_stack;
 
-enum { FTMR_SA_ONSTACK = 0x08000000, FTMR_SA_RESTART = 0x10000000 };
+enum {
+    FTMR_SA_SIGINFO = 4,
+    FTMR_SA_ONSTACK = 0x08000000,
+    FTMR_SA_RESTART = 0x10000000,
+    FTMR_SA_RESETHAND = INT32_MIN
+};
+typedef void (*ftmr_informed_handler)(int number, void *information, void *context);
 
 #ifdef __cplusplus
 extern "C" {
@@ -36,10 +42,13 @@ enum { FTMR_CRASH_SIGNALS = 5, FTMR_SIGNALS = FTMR_CRASH_SIGNALS + 3 };
 
 typedef struct {
     volatile sig_atomic_t stop_signal;
+    volatile sig_atomic_t owed[FTMR_SIGNALS]; /* It has come, and would have ended the process. */
+    volatile sig_atomic_t passing_on[FTMR_SIGNALS];
     int open_jobs;
     uint64_t jobs_opened, program; /* The latter is a fingerprint of the executable. */
-    bool watches_exit;
+    bool watches_exit, told_of_signal;
     ftmr_disposition former[FTMR_SIGNALS];
+    void (*own[FTMR_SIGNALS])(int);
     ftmr_signal_stack former_stack;
     char stack[128 * 1024]; /* For a crash that comes of having run out of the usual one. */
     ftmr_pulse pulse;
@@ -95,7 +104,34 @@ FTMR_FN void ftmr_on_crash(int number)
     raise(number);
 }
 
-FTMR_FN void ftmr_on_stop(int number) { ftmr_process.stop_signal = number; }
+/* Stops the job, and then does what the host had asked for. Its handler may call this one in turn,
+ * if it was set while an earlier job was open. */
+FTMR_FN void ftmr_on_stop(int number, void *information, void *context)
+{
+    int index = FTMR_CRASH_SIGNALS + (number == SIGTERM);
+    ftmr_disposition hosts = ftmr_process.former[index];
+    ftmr_task *task = ftmr_running_task;
+    ftmr_process.stop_signal = number;
+    if (hosts.handler == SIG_DFL)
+        ftmr_process.owed[index] = true;
+    if (hosts.handler == SIG_DFL || hosts.handler == SIG_IGN || ftmr_process.passing_on[index])
+        return;
+    if (hosts.flags & FTMR_SA_RESETHAND)
+        ftmr_process.former[index].handler = SIG_DFL;
+    ftmr_running_task = NULL; /* If the handler calls exit, that is no fault of a callback's. */
+    ftmr_process.passing_on[index] = true;
+    if (hosts.flags & FTMR_SA_SIGINFO)
+        ((ftmr_informed_handler)(void (*)(void))hosts.handler)(number, information, context);
+    else
+        hosts.handler(number);
+    ftmr_process.passing_on[index] = false;
+    ftmr_running_task = task;
+}
+
+FTMR_FN bool ftmr_owes_signal(void)
+{
+    return ftmr_process.owed[FTMR_CRASH_SIGNALS] || ftmr_process.owed[FTMR_CRASH_SIGNALS + 1];
+}
 
 /* Open MPI can leave the others waiting for a rank that exits, but never for one that is killed. */
 FTMR_FN void ftmr_on_exit(void)
@@ -144,14 +180,40 @@ FTMR_FN void ftmr_take_signals(void)
     ftmr_sigaltstack(&stack, &ftmr_process.former_stack);
     for (int i = 0; i < FTMR_SIGNALS; i++) {
         int number = ftmr_watched_signal(i);
-        ftmr_disposition own = FTMR_ZERO;
-        own.handler = i < FTMR_CRASH_SIGNALS ? ftmr_on_crash
-                      : number == SIGPIPE    ? SIG_IGN
-                                             : ftmr_on_stop;
-        own.flags = i < FTMR_CRASH_SIGNALS ? FTMR_SA_ONSTACK : FTMR_SA_RESTART;
-        /* Writing to a dead rank's socket raises SIGPIPE. */
-        ftmr_sigaction(number, number != SIGPIPE || FTMR_SURVIVES_DEATHS ? &own : NULL,
-                       &ftmr_process.former[i]);
+        ftmr_disposition own = FTMR_ZERO, *hosts = &ftmr_process.former[i];
+        ftmr_sigaction(number, NULL, hosts);
+        bool has_handler = hosts->handler != SIG_DFL && hosts->handler != SIG_IGN;
+        if (i < FTMR_CRASH_SIGNALS) {
+            own.handler = ftmr_on_crash;
+            own.flags = FTMR_SA_ONSTACK;
+        } else if (number == SIGPIPE) { /* Writing to a dead rank's socket raises it. */
+            own = *hosts;
+            own.handler = FTMR_SURVIVES_DEATHS && !has_handler ? SIG_IGN : hosts->handler;
+        } else {
+            own = *hosts;
+            own.handler = (void (*)(int))(void (*)(void))ftmr_on_stop;
+            own.flags =
+                FTMR_SA_SIGINFO | (has_handler ? hosts->flags & (FTMR_SA_RESTART | FTMR_SA_ONSTACK)
+                                               : FTMR_SA_RESTART);
+        }
+        ftmr_process.owed[i] = ftmr_process.passing_on[i] = false;
+        ftmr_process.own[i] = own.handler;
+        ftmr_sigaction(number, &own, NULL);
+    }
+}
+
+/* A handler that the host has set meanwhile stays. A signal of which no job's status has told then
+ * takes its course. */
+FTMR_FN void ftmr_give_signals_back(void)
+{
+    ftmr_sigaltstack(&ftmr_process.former_stack, NULL);
+    for (int i = 0; i < FTMR_SIGNALS; i++) {
+        ftmr_disposition now;
+        ftmr_sigaction(ftmr_watched_signal(i), NULL, &now);
+        if (now.handler == ftmr_process.own[i])
+            ftmr_sigaction(ftmr_watched_signal(i), &ftmr_process.former[i], NULL);
+        if (ftmr_process.owed[i] && !ftmr_process.told_of_signal)
+            raise(ftmr_watched_signal(i));
     }
 }
 
@@ -160,7 +222,7 @@ FTMR_FN uint64_t ftmr_process_enter(void)
 {
     ftmr_process_state *process = &ftmr_process;
     if (!__atomic_fetch_add(&process->open_jobs, 1, __ATOMIC_SEQ_CST)) {
-        process->stop_signal = 0;
+        process->stop_signal = process->told_of_signal = false;
         ftmr_take_signals();
         process->watches_exit = process->watches_exit || atexit(ftmr_on_exit) == 0;
     }
@@ -170,21 +232,20 @@ FTMR_FN uint64_t ftmr_process_enter(void)
     return __atomic_fetch_add(&process->jobs_opened, 1, __ATOMIC_SEQ_CST);
 }
 
-FTMR_FN void ftmr_process_leave(int status)
+FTMR_FN void ftmr_process_leave(int status, bool told_of_signal)
 {
     ftmr_process_state *process = &ftmr_process;
+    process->told_of_signal |= told_of_signal;
     if (status == FTMR_DONE) {
         ftmr_pulse_raise(&process->pulse.jobs);
         ftmr_pulse_set(&process->pulse.saves, 0);
     }
     if (__atomic_sub_fetch(&process->open_jobs, 1, __ATOMIC_SEQ_CST))
         return;
-    for (int i = 0; i < FTMR_SIGNALS; i++)
-        ftmr_sigaction(ftmr_watched_signal(i), &process->former[i], NULL);
-    ftmr_sigaltstack(&process->former_stack, NULL);
     ftmr_pulse_set(&process->pulse.status, (uint64_t)status);
     ftmr_pulse_set(&process->pulse.state, FTMR_PULSE_CLOSED);
     ftmr_pulse_write(process->pulse_path.text, &process->pulse);
+    ftmr_give_signals_back();
 }
 
 #endif

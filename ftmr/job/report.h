@@ -49,12 +49,13 @@ FTMR_FN void ftmr_json_account(FILE *file, const ftmr_account *account)
     ftmr_json_number(file, "}, \"copier_processor_seconds\": ", account->copier_seconds);
     fprintf(file,
             ", \"tasks\": %" PRIu64 ", \"tasks_taken_over\": %" PRIu64
-            ", \"tasks_redone\": %" PRIu64 ", \"records_resumed\": %" PRIu64
-            ", \"bytes_shuffled\": %" PRIu64 ", \"bytes_spilled\": %" PRIu64
-            ", \"bytes_checkpointed\": %" PRIu64 ", \"checkpoints\": %" PRIu64,
-            account->tasks, account->stolen_tasks, account->redone_tasks, account->resumed_records,
-            account->sent_bytes, account->spilled_bytes, account->checkpoint_bytes,
-            account->checkpoints);
+            ", \"tasks_redone\": %" PRIu64 ", \"tasks_rechecked\": %" PRIu64
+            ", \"records_resumed\": %" PRIu64 ", \"bytes_shuffled\": %" PRIu64
+            ", \"bytes_spilled\": %" PRIu64 ", \"bytes_checkpointed\": %" PRIu64
+            ", \"checkpoints\": %" PRIu64,
+            account->tasks, account->stolen_tasks, account->redone_tasks, account->rechecked_tasks,
+            account->resumed_records, account->sent_bytes, account->spilled_bytes,
+            account->checkpoint_bytes, account->checkpoints);
 }
 
 /* Returns the busiest rank's working time over the mean. */
@@ -72,6 +73,7 @@ FTMR_FN double ftmr_sum_accounts(const ftmr_job *job, ftmr_account *sum)
         sum->tasks += account->tasks;
         sum->stolen_tasks += account->stolen_tasks;
         sum->redone_tasks += account->redone_tasks;
+        sum->rechecked_tasks += account->rechecked_tasks;
         sum->resumed_records += account->resumed_records;
         sum->sent_bytes += account->sent_bytes;
         sum->spilled_bytes += account->spilled_bytes;

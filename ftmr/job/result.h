@@ -3,7 +3,9 @@
 #ifndef FTMR_JOB_RESULT_H
 #define FTMR_JOB_RESULT_H
 
-#include "job.h"
+#include "describe.h"
+
+#define FTMR_HOW_TO_DISCARD "set FTMR_RESUME=discard to start again"
 
 #define FTMR_MOST_RESULT_BYTES FTMR_GIB
 enum { FTMR_MOST_TOTALS = 1 << 24 };
@@ -82,6 +84,36 @@ FTMR_FN void ftmr_forget_task_results(ftmr_stage *stage)
         free(stage->results[task].at);
     free(stage->results);
     stage->results = NULL;
+}
+
+FTMR_FN ftmr_mark ftmr_mark_of(const ftmr_stage *stage, uint32_t task)
+{
+    ftmr_mark none = FTMR_ZERO;
+    return task < stage->marks.count ? stage->marks.at[task] : none;
+}
+
+FTMR_FN void ftmr_learn_mark(ftmr_stage *stage, uint32_t task, ftmr_mark mark)
+{
+    ftmr_mark none = FTMR_ZERO;
+    if (!mark.records || task >= stage->tasks)
+        return;
+    while (stage->marks.count <= task)
+        FTMR_PUSH(&stage->job->status, stage->marks, none);
+    stage->marks.at[task] = mark;
+}
+
+/* A task has not given what it gave before. That only shows a checkpoint to be another run's, as
+ * long as the driver has been told nothing of the stage. */
+FTMR_FN void ftmr_note_changed_result(ftmr_stage *stage, uint32_t task)
+{
+    ftmr_description where = ftmr_describe_task(stage, task);
+    stage->refuted = stage->on_trial;
+    if (!stage->on_trial)
+        ftmr_end_with(
+            &stage->job->status, FTMR_FAILED,
+            "%s gave another result when it ran again: its callback is not deterministic, or "
+            "something that it reads has changed%s",
+            where.text, stage->job->checkpoints.saved.count ? "; " FTMR_HOW_TO_DISCARD : "");
 }
 
 /* Once every task is known. */

@@ -6,16 +6,14 @@
 #include "../base/bits.h"
 #include "../base/pack.h"
 
-#define FTMR_DIVERGED                                                                           \
-    "the ranks did not make the same ftmr call with the same parameters; the driver must take " \
-    "the same path on every rank"
-
 enum {
     FTMR_SAYS_CUT_SHORT = 1, /* It stopped working early; nobody should wait for its tasks. */
     FTMR_SAYS_SAVE_DUE = 2,
     FTMR_SAYS_SAVING = 4,
     FTMR_SAYS_SAVE_FAILED = 8,
-    FTMR_SAYS_LOST = 16
+    FTMR_SAYS_LOST = 16,
+    FTMR_SAYS_REFUTED = 32,  /* The stage is not as the journal has it. */
+    FTMR_SAYS_SIGNALLED = 64 /* The job ends because of a signal. */
 };
 
 /* The least and the greatest of some numbers. All zeros is none. */
@@ -31,8 +29,31 @@ FTMR_FN void ftmr_spread_add(ftmr_spread *spread, uint64_t number)
 
 FTMR_FN bool ftmr_are_alike(ftmr_spread spread) { return ~spread.not_least >= spread.most; }
 
+/* The call that a rank is in. */
+typedef struct {
+    uint64_t signature; /* Of all its calls so far. */
+    int rank;
+    char name[60]; /* Empty for none. */
+} ftmr_caller;
+
+/* Keeps the lowest rank, and the lowest of those that have made other calls than it. */
+FTMR_FN void ftmr_add_caller(ftmr_caller *callers, ftmr_caller caller)
+{
+    if (caller.name[0] && (!callers[0].name[0] || caller.rank < callers[0].rank)) {
+        ftmr_caller former = callers[0];
+        callers[0] = caller;
+        caller = former;
+        if (callers[1].signature == callers[0].signature)
+            callers[1].name[0] = 0;
+    }
+    if (caller.name[0] && caller.signature != callers[0].signature &&
+        (!callers[1].name[0] || caller.rank < callers[1].rank))
+        callers[1] = caller;
+}
+
 typedef struct {
     uint64_t flags;
+    ftmr_caller callers[2];
     ftmr_spread signature; /* Of the calls that each rank has made. */
     ftmr_spread durable;   /* The stage of each scribe's last checkpoint. */
     ftmr_bits distrusted;
@@ -65,9 +86,27 @@ FTMR_FN void ftmr_say_status(ftmr_sayings *sayings, int rank, int code, const ch
     snprintf(sayings->message, sizeof sayings->message, "%s", message);
 }
 
+FTMR_FN void ftmr_say_parted(ftmr_sayings *sayings)
+{
+    const ftmr_caller *first = &sayings->callers[0], *second = &sayings->callers[1];
+    char message[FTMR_MESSAGE_BYTES];
+    snprintf(
+        message, sizeof message,
+        "the ranks did not make the same ftmr call: rank %d called %s, and rank %d called %s%s; "
+        "the driver must take the same path on every rank",
+        first->rank, first->name, second->rank, second->name,
+        strcmp(first->name, second->name) ? "" : " with other parameters, or after other calls");
+    ftmr_say_status(sayings, INT32_MAX, FTMR_FAILED, message);
+}
+
 FTMR_FN void ftmr_sayings_pack(ftmr_status *status, const ftmr_sayings *sayings, ftmr_bytes *packed)
 {
     ftmr_pack_number(status, packed, sayings->flags);
+    for (size_t i = 0; i < 2; i++) {
+        const ftmr_caller *caller = &sayings->callers[i];
+        ftmr_pack_bytes(status, packed, caller,
+                        caller->name[0] ? offsetof(ftmr_caller, name) + strlen(caller->name) : 0);
+    }
     ftmr_pack_bytes(status, packed, &sayings->signature, sizeof(ftmr_spread));
     ftmr_pack_bytes(status, packed, &sayings->durable, sizeof(ftmr_spread));
     ftmr_pack_bytes(status, packed, sayings->distrusted.at, sayings->distrusted.count);
@@ -88,6 +127,11 @@ FTMR_FN void ftmr_merge_spread(ftmr_spread *spread, ftmr_str *packed)
 FTMR_FN void ftmr_sayings_merge(ftmr_status *status, ftmr_sayings *sayings, ftmr_str packed)
 {
     sayings->flags |= ftmr_unpack_number(&packed);
+    for (size_t i = 0; i < 2; i++) {
+        ftmr_caller caller;
+        ftmr_unpack_into(&packed, &caller, sizeof caller);
+        ftmr_add_caller(sayings->callers, caller);
+    }
     ftmr_merge_spread(&sayings->signature, &packed);
     ftmr_merge_spread(&sayings->durable, &packed);
     ftmr_bits_merge(status, &sayings->distrusted, ftmr_unpack_bytes(&packed));

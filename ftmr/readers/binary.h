@@ -39,7 +39,7 @@ typedef struct {
     ftmr_str contents;
 } ftmr_whole_file;
 
-FTMR_SOURCE(ftmr_files, ftmr_whole_file, FTMR_BINARY, NULL, NULL)
+FTMR_SOURCE(ftmr_files, ftmr_whole_file, FTMR_BINARY, NULL, NULL, NULL)
 
 FTMR_HOT void ftmr_files_ftmr_each(ftmr_task *task, ftmr_visit visit, const void *context)
 {
@@ -49,8 +49,7 @@ FTMR_HOT void ftmr_files_ftmr_each(ftmr_task *task, ftmr_visit visit, const void
             continue;
         if (in->file->size >= FTMR_MOST_RECORD_BYTES)
             ftmr_bad_input(in, in->text, "the file is longer than the limit of 1 GiB for a record");
-        while (!in->status->code && !in->at_end && ftmr_in_refill(in))
-            continue;
+        ftmr_in_demand(in, SIZE_MAX);
         ftmr_whole_file file = {ftmr_cstr(in->path), in->text};
         if (!in->status->code)
             visit(context, &file);

@@ -53,6 +53,10 @@ FTMR_FN void ftmr_say_missing(ftmr_stage *stage)
 {
     ftmr_job *job = stage->job;
     ftmr_bits *missing = &job->says.bits;
+    if (ftmr_is_rechecking(stage)) {
+        ftmr_bits_merge(&job->status, missing, ftmr_view(&stage->unconfirmed));
+        return;
+    }
     if (stage->call.output_path)
         ftmr_check_parts(stage);
     for (uint32_t task = 0; !stage->finished && task < stage->all_tasks; task++)
@@ -96,9 +100,13 @@ FTMR_FN bool ftmr_agree_on_missing(ftmr_stage *stage)
             continue;
         ftmr_partition_of(dataset, 0); /* Resident on every rank, so that all forget this alike. */
         dataset->whole_epoch = job->epoch;
-        for (uint32_t index = 0; index < job->plan.partitions; index++)
+        for (uint32_t index = 0; index < job->plan.partitions; index++) {
+            ftmr_partition *partition = &dataset->partitions[index];
             if (ftmr_own_index(job, index) == job->plan.copies)
-                ftmr_partition_clear(&job->store, &dataset->partitions[index]);
+                ftmr_partition_clear(&job->store, partition);
+            if (ftmr_holder_index(&job->plan, index, partition->copied_to - 1) == job->plan.copies)
+                partition->copied_to = 0; /* That rank has just cleared it. */
+        }
     }
     return true;
 }

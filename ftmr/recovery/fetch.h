@@ -85,13 +85,16 @@ FTMR_FN ftmr_names ftmr_own_share_of_files(ftmr_job *job, const char *prefix)
 FTMR_FN void ftmr_offer_from_disk(ftmr_dataset *dataset)
 {
     ftmr_job *job = dataset->job;
-    ftmr_path prefix = ftmr_path_of("data-%" PRIu32 "-", dataset->id);
-    ftmr_names names = ftmr_own_share_of_files(job, prefix.text);
-    FTMR_EACH (name, names) {
-        ftmr_path path = ftmr_path_of("%s/%s", job->checkpoints.copier.directory.text, *name);
-        ftmr_offer_from_file(dataset, path.text);
+    for (int kept_for_recheck = 0; kept_for_recheck < 2; kept_for_recheck++) {
+        ftmr_path prefix =
+            ftmr_path_of("%s-%" PRIu32 "-", kept_for_recheck ? "test" : "data", dataset->id);
+        ftmr_names names = ftmr_own_share_of_files(job, prefix.text);
+        FTMR_EACH (name, names) {
+            ftmr_path path = ftmr_path_of("%s/%s", job->checkpoints.copier.directory.text, *name);
+            ftmr_offer_from_file(dataset, path.text);
+        }
+        ftmr_names_free(&names);
     }
-    ftmr_names_free(&names);
 }
 
 /* At a restart, has the copier read ahead while the driver replays. */

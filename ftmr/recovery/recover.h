@@ -63,6 +63,31 @@ FTMR_FN bool ftmr_survey(ftmr_stage *stage)
     return true;
 }
 
+/* After a change of plan, brings every live dataset to its holders from the copies that are left,
+ * whether or not a stage reads it, so that it can be copied again. False if it must start over. */
+FTMR_FN bool ftmr_renew_holders(ftmr_job *job)
+{
+    if (job->renewed_epoch == job->epoch || job->plan.copies == 1)
+        return true;
+    FTMR_EACH (each, job->datasets) {
+        ftmr_dataset *dataset = *each;
+        ftmr_stage *stage = dataset->stage;
+        if (!dataset->holds || !dataset->whole_epoch || dataset->whole_epoch == job->epoch ||
+            !stage->finished)
+            continue;
+        ftmr_bits_add_below(&job->status, &dataset->wanted, job->plan.partitions);
+        bool going = ftmr_take_census(stage) && ftmr_fetch(stage, ftmr_offer_from_memory);
+        if (going && dataset->whole_epoch == job->epoch)
+            job->recovery.from_memory += ftmr_count_partitions(stage, false);
+        FTMR_LIST_FREE(dataset->wanted);
+        FTMR_LIST_FREE(stage->todo);
+        if (!going)
+            return false;
+    }
+    job->renewed_epoch = job->epoch;
+    return true;
+}
+
 /* ---- The lineage */
 
 FTMR_FN void ftmr_check_arrays(ftmr_stage *stage, uint32_t task)
@@ -78,12 +103,12 @@ FTMR_FN void ftmr_check_arrays(ftmr_stage *stage, uint32_t task)
 }
 
 /* Marks the partitions that the stage's tasks will read. Returns the oldest stage that has any. */
-FTMR_FN uint32_t ftmr_want_inputs(ftmr_stage *stage, uint32_t oldest)
+FTMR_FN uint32_t ftmr_want_inputs(ftmr_stage *stage, uint32_t oldest, bool for_recheck)
 {
     ftmr_job *job = stage->job;
     for (uint32_t task = ftmr_bits_next(&stage->todo, 0); task < stage->tasks;
          task = ftmr_bits_next(&stage->todo, task + 1)) {
-        if (stage->call.inputs[0]->origin == FTMR_FROM_MEMORY)
+        if (ftmr_is_from_arrays(stage))
             ftmr_check_arrays(stage, task);
         FTMR_EACH_INPUT (each, stage) {
             ftmr_dataset *member = *each;
@@ -91,7 +116,7 @@ FTMR_FN uint32_t ftmr_want_inputs(ftmr_stage *stage, uint32_t oldest)
             if (member->whole_epoch == job->epoch)
                 continue;
             /* All of a live dataset is restored at once, and is then known to be whole. */
-            if (member->holds && !member->wanted.count)
+            if (member->holds && !member->wanted.count && !for_recheck)
                 ftmr_bits_add_below(&job->status, &member->wanted, job->plan.partitions);
             ftmr_bits_add(&job->status, &member->wanted, task);
             oldest = (uint32_t)ftmr_min(oldest, member->stage->id);
@@ -113,7 +138,7 @@ FTMR_FN bool ftmr_run_round(ftmr_stage *stage)
     ftmr_checkpoints *checkpoints = &job->checkpoints;
     stage->attempted = true;
     checkpoints->replaying_lineage = stage->finished;
-    if (checkpoints->due && !stage->finished && !job->status.code) {
+    if (checkpoints->due && !stage->finished && !job->status.code && !ftmr_is_replaying(job)) {
         ftmr_offer_checkpoint(job, false);
         checkpoints->due = checkpoints->saved_in_stage = false;
     }
@@ -122,13 +147,48 @@ FTMR_FN bool ftmr_run_round(ftmr_stage *stage)
     ftmr_make_copies(job);
     ftmr_say_missing(stage);
     bool clean = ftmr_agree_on_missing(stage);
+    stage->refuted = clean && job->agreed.flags & FTMR_SAYS_REFUTED;
     if (clean && !stage->finished)
         ftmr_end_leaning(job);
     ftmr_judge_ballots(job);
     job->schedule.stage = NULL;
     for (int rank = 0; clean && rank < job->wire.ranks; rank++)
         job->peers[rank].held_seconds += job->peers[rank].round_seconds;
-    return clean;
+    return clean && !stage->refuted;
+}
+
+/* Steps 1 and 2 for the stage that the driver waits for. */
+FTMR_FN bool ftmr_survey_target(ftmr_stage *target)
+{
+    ftmr_job *job = target->job;
+    if (ftmr_is_rechecking(target)) {
+        ftmr_bits_merge(&job->status, &target->todo, ftmr_view(&target->rechecks));
+        ftmr_bits_merge(&job->status, &target->unconfirmed, ftmr_view(&target->rechecks));
+        return true;
+    }
+    for (unsigned side = 0; side < FTMR_SIDES && target->outputs[side]; side++)
+        ftmr_bits_add_below(&job->status, &target->outputs[side]->wanted, job->plan.partitions);
+    return ftmr_survey(target);
+}
+
+/* Steps 1 to 3, which leave `*oldest` as the first stage with anything to do. */
+FTMR_FN bool ftmr_survey_lineage(ftmr_stage *target, uint32_t *oldest)
+{
+    const bool rechecking = ftmr_is_rechecking(target);
+    for (uint32_t id = target->id + 1; id-- > *oldest;) {
+        ftmr_stage *stage = target->job->stages.at[id];
+        if (stage != target && !ftmr_is_wanted(stage))
+            continue;
+        if (!(stage == target ? ftmr_survey_target(stage) : ftmr_survey(stage)))
+            return false;
+        if (stage != target && rechecking && ftmr_bits_any(&stage->todo) &&
+            (!ftmr_must_recheck(target) || ftmr_is_from_arrays(stage))) {
+            target->rechecks.count = 0;
+            return false;
+        }
+        *oldest = ftmr_want_inputs(stage, *oldest, rechecking);
+    }
+    return true;
 }
 
 /* Steps 1 to 4. Returns the stage that a clean round left unfinished, if any. */
@@ -137,13 +197,8 @@ FTMR_FN ftmr_stage *ftmr_attempt(ftmr_stage *target)
     ftmr_job *job = target->job;
     ftmr_stage **stages = job->stages.at, *stuck = NULL;
     uint32_t oldest = target->id;
-    bool going = true;
     double started = ftmr_seconds();
-    for (unsigned side = 0; side < FTMR_SIDES && target->outputs[side]; side++)
-        ftmr_bits_add_below(&job->status, &target->outputs[side]->wanted, job->plan.partitions);
-    for (uint32_t id = target->id + 1; going && id-- > oldest;)
-        if ((id == target->id || ftmr_is_wanted(stages[id])) && (going = ftmr_survey(stages[id])))
-            oldest = ftmr_want_inputs(stages[id], oldest);
+    bool going = ftmr_renew_holders(job) && ftmr_survey_lineage(target, &oldest);
     if (target->attempted || oldest < target->id)
         ftmr_book(job, FTMR_IN_RECOVER, started, 0);
     if (going)
@@ -157,7 +212,7 @@ FTMR_FN ftmr_stage *ftmr_attempt(ftmr_stage *target)
                 stuck = stage;
                 going = false;
             }
-            if (going && stage != target)
+            if (going && stage != target && !ftmr_is_rechecking(target))
                 ftmr_sweep(job, id + 1);
         }
         for (unsigned side = 0; side < FTMR_SIDES && stage->outputs[side]; side++)
@@ -165,17 +220,22 @@ FTMR_FN ftmr_stage *ftmr_attempt(ftmr_stage *target)
         if (stage != stuck)
             FTMR_LIST_FREE(stage->todo);
     }
-    if (going)
+    if (going && ftmr_is_rechecking(target))
+        target->rechecks.count = 0;
+    else if (going)
         ftmr_conclude(target);
     return stuck;
 }
 
-/* Runs a stage until it is finished or the job has halted. */
+/* Runs a stage's rechecks if it has any, and otherwise all of it; unless it is refuted or the job
+ * halts. */
 FTMR_FN void ftmr_complete(ftmr_stage *target)
 {
     ftmr_job *job = target->job;
     uint32_t usually_active = job->active, fruitless = 0, fewest = UINT32_MAX;
-    while (!target->finished && !job->halted) {
+    const bool rechecking = ftmr_is_rechecking(target);
+    while ((rechecking ? ftmr_is_rechecking(target) : !target->finished) && !target->refuted &&
+           !job->halted) {
         ftmr_stage *stuck = ftmr_attempt(target);
         if (!stuck)
             continue;
@@ -195,7 +255,8 @@ FTMR_FN void ftmr_complete(ftmr_stage *target)
     job->writer_turn = 0;
     if (!job->halted)
         ftmr_dismiss_distrusted(job);
-    ftmr_sweep(job, UINT32_MAX);
+    if (!rechecking) /* In a replay, what was made from a dropped dataset may not exist yet. */
+        ftmr_sweep(job, UINT32_MAX);
 }
 
 #endif

@@ -11,7 +11,13 @@
 
 #define FTMR_FIRST_BALANCE_SECONDS 0.25
 
-/* Each rank fills in its own place in one array of these, and leaves the others zero. */
+/* Each rank fills in its own place in one array, and leaves the others zero. */
+FTMR_FN void ftmr_say_in_own_place(ftmr_job *job, const void *item, size_t size)
+{
+    ftmr_bytes_extend(&job->status, &job->says.bits, (size_t)job->wire.rank * size);
+    ftmr_bytes_add(&job->status, &job->says.bits, item, size);
+}
+
 typedef struct {
     char host[FTMR_HOST_BYTES];
     uint64_t domain;
@@ -25,8 +31,7 @@ FTMR_FN void ftmr_say_hello(ftmr_job *job, const char *domain)
     MPI_Get_processor_name(host, &size);
     memcpy(hello.host, host, ftmr_min(strlen(host), sizeof hello.host - 1));
     hello.domain = ftmr_fingerprint_text(0, domain ? domain : host);
-    ftmr_bytes_extend(&job->status, &job->says.bits, (size_t)job->wire.rank * sizeof hello);
-    ftmr_bytes_add(&job->status, &job->says.bits, &hello, sizeof hello);
+    ftmr_say_in_own_place(job, &hello, sizeof hello);
 }
 
 FTMR_FN void ftmr_hear_hellos(ftmr_job *job)

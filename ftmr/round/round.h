@@ -31,10 +31,14 @@ FTMR_FN void ftmr_have_say(ftmr_job *job)
     ftmr_bytes packed = FTMR_ZERO;
     bool alarmed = job->halted || job->hears.code || job->hears.flags & FTMR_SAYS_CUT_SHORT;
     ftmr_say_checkpoints(job);
+    says->flags |= job->was_signalled ? FTMR_SAYS_SIGNALLED : 0;
     for (int rank = 0; ftmr_votes(job) && rank < job->wire.ranks; rank++)
         if (job->peers[rank].strikes >= FTMR_MOST_STRIKES)
             ftmr_bits_add(status, &says->distrusted, (uint32_t)rank);
     ftmr_spread_add(&says->signature, job->signature);
+    says->callers[0].signature = job->signature;
+    says->callers[0].rank = job->wire.rank;
+    snprintf(says->callers[0].name, sizeof says->callers[0].name, "%s", job->call);
     ftmr_say_status(says, job->wire.rank, status->code, status->message);
     bool gives_up = says->code || says->flags & FTMR_SAYS_CUT_SHORT;
     if (says->code)
@@ -119,7 +123,7 @@ FTMR_FN void ftmr_turn_round(ftmr_job *job)
     job->agreed = heard;
     ftmr_sayings_clear(&job->hears);
     if (!ftmr_are_alike(heard.signature))
-        ftmr_say_status(&job->agreed, job->wire.ranks, FTMR_FAILED, FTMR_DIVERGED);
+        ftmr_say_parted(&job->agreed);
     ftmr_wire_turn(&job->wire);
     job->meets_fences = false;
     job->open_fences = job->steps_heard = 0;
@@ -136,6 +140,7 @@ FTMR_FN void ftmr_turn_round(ftmr_job *job)
 FTMR_FN void ftmr_halt(ftmr_job *job)
 {
     job->halted = job->agreed.code;
+    job->was_signalled |= (job->agreed.flags & FTMR_SAYS_SIGNALLED) != 0;
     if (job->halted == FTMR_STOPPED && job->status.code == FTMR_FAILED)
         return;
     job->status.code = job->agreed.code;

@@ -10,6 +10,7 @@
 /* Precedes the packed result, or the error message, in a report. */
 typedef struct {
     ftmr_digest digest;
+    ftmr_mark mark;
     double seconds;
     uint32_t holders;  /* As in a ballot. */
     uint16_t abstains; /* The rank lacked what the task needs. */
@@ -27,18 +28,9 @@ FTMR_FN double ftmr_task_weight(const ftmr_stage *stage, uint32_t task)
     return 1;
 }
 
-FTMR_FN void ftmr_refuse_changed_result(ftmr_stage *stage, uint32_t task)
-{
-    ftmr_description where = ftmr_describe_task(stage, task);
-    ftmr_end_with(&stage->job->status, FTMR_FAILED,
-                  "%s gave another result when it ran again: its callback is not deterministic, or "
-                  "something that it reads has changed",
-                  where.text);
-}
-
 FTMR_FN uint32_t ftmr_quorum_for(const ftmr_stage *stage, uint32_t task)
 {
-    bool has_one_source = task < stage->tasks && stage->call.inputs[0]->origin == FTMR_FROM_MEMORY;
+    bool has_one_source = task < stage->tasks && ftmr_is_from_arrays(stage);
     return has_one_source ? 1 : (uint32_t)stage->job->settings.quorum;
 }
 
@@ -59,12 +51,15 @@ FTMR_FN void ftmr_count_ballot(ftmr_stage *stage, ftmr_ballot cast, const ftmr_r
         else if (!known)
             ftmr_learn(stage, cast.task, cast.digest, result);
         else if (!ftmr_digest_equal(stage->digests[cast.task], cast.digest))
-            ftmr_refuse_changed_result(stage, cast.task);
+            ftmr_note_changed_result(stage, cast.task);
+        if (!known)
+            ftmr_learn_mark(stage, cast.task, report->mark);
     }
     if (job->status.code == FTMR_FAILED || !ftmr_bits_has(&stage->known, cast.task))
         return;
     FTMR_EACH (ballot, assignment->ballots) {
         if (ballot->intact && ftmr_digest_equal(ballot->digest, stage->digests[cast.task])) {
+            ftmr_bits_remove(&stage->unconfirmed, cast.task);
             if (cast.task < stage->tasks)
                 ftmr_adopt_blocks(stage, cast.task, &ballot->pieces, ballot->holders);
             assignment->adopted |=

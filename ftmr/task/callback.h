@@ -4,9 +4,17 @@
 
 #include "task.h"
 
+/* `did` says what the callback did, for the error if this is not the task's thread. */
+FTMR_HOT bool ftmr_on_task_thread(const ftmr_task *task, const char *did)
+{
+    return FTMR_ON_THREAD(task->thread, &task->job->status, did);
+}
+
 /* Ends the job with an error. The callback should then return. */
 FTMR_FN FTMR_PRINTF(2) void ftmr_fail(ftmr_task *task, const char *format, ...)
 {
+    if (!ftmr_on_task_thread(task, "called ftmr_fail"))
+        return;
     char reason[768];
     va_list arguments;
     va_start(arguments, format);
@@ -27,6 +35,8 @@ FTMR_FN FTMR_PRINTF(2) void ftmr_fail(ftmr_task *task, const char *format, ...)
 FTMR_FN bool ftmr_poll(ftmr_task *task)
 {
     ftmr_job *job = task->job;
+    if (!ftmr_on_task_thread(task, "called ftmr_poll"))
+        return false;
     double now = ftmr_seconds();
     ftmr_pulse_raise(&ftmr_process.pulse.activity);
     if (now - job->polled >= FTMR_POLL_SECONDS)
@@ -50,8 +60,9 @@ FTMR_FN bool ftmr_open_slots(ftmr_task *task, size_t totals, size_t tallies)
 /* Adds to one of the stage's totals. */
 FTMR_HOT void ftmr_add(ftmr_task *task, size_t slot, double amount)
 {
-    if (FTMR_LIKELY(slot < task->result.totals.count) ||
-        ftmr_open_slots(task, ftmr_min(slot, FTMR_MOST_TOTALS) + 1, 0))
+    if (ftmr_on_task_thread(task, "added to a total") &&
+        (FTMR_LIKELY(slot < task->result.totals.count) ||
+         ftmr_open_slots(task, ftmr_min(slot, FTMR_MOST_TOTALS) + 1, 0)))
         task->result.totals.at[slot] += amount;
 }
 
@@ -65,15 +76,19 @@ FTMR_INLINE void ftmr_add_vector(ftmr_task *task, size_t first, const double *am
 /* Adds to one of the stage's tallies, which are whole numbers. */
 FTMR_HOT void ftmr_add_tally(ftmr_task *task, size_t slot, uint64_t amount)
 {
-    if (FTMR_LIKELY(slot < task->result.tallies.count) ||
-        ftmr_open_slots(task, 0, ftmr_min(slot, FTMR_MOST_TOTALS) + 1))
+    if (ftmr_on_task_thread(task, "added to a tally") &&
+        (FTMR_LIKELY(slot < task->result.tallies.count) ||
+         ftmr_open_slots(task, 0, ftmr_min(slot, FTMR_MOST_TOTALS) + 1)))
         task->result.tallies.at[slot] += amount;
 }
 
 /* The task's own stream, which is the same whenever and wherever it runs. */
 FTMR_HOT uint64_t ftmr_random(ftmr_task *task)
 {
-    uint64_t state = task->random_state += FTMR_SALT_D;
+    /* Still random on the wrong thread, or a loop that draws until it is lucky might not end. */
+    uint64_t state = ftmr_on_task_thread(task, "drew a random number")
+                         ? task->random_state += FTMR_SALT_D
+                         : (uint64_t)(ftmr_seconds() * 1e9);
     return ftmr_mix(ftmr_mix(state, state), state);
 }
 
@@ -102,18 +117,32 @@ FTMR_FN const char *ftmr_local_directory(const ftmr_task *task)
 /* This rank's state of that name, or NULL if it has none yet. */
 FTMR_INLINE void *ftmr_find_cache(const ftmr_job *job, const char *name)
 {
-    FTMR_EACH (cache, job->caches)
+    for (const ftmr_cache *cache = __atomic_load_n(&job->caches, __ATOMIC_ACQUIRE); cache;
+         cache = cache->next)
         if (cache->name == name || !strcmp(cache->name, name))
             return cache->state;
     return NULL;
 }
 
-FTMR_FN void *ftmr_add_cache(ftmr_job *job, const char *name, size_t size,
+/* Sets up a cache, and only then lets others find it. On the wrong thread the job fails, but the
+ * callback must still get one. */
+FTMR_FN void *ftmr_add_cache(ftmr_task *task, const char *name, size_t size,
+                             void (*set_up)(ftmr_task *task, void *state),
                              void (*tear_down)(void *state))
 {
-    ftmr_cache cache = {name, ftmr_zeroed(&job->status, size), tear_down};
-    FTMR_PUSH(&job->status, job->caches, cache);
-    return cache.state;
+    ftmr_status unshared = FTMR_ZERO;
+    ftmr_job *job = task->job;
+    ftmr_status *status =
+        ftmr_on_task_thread(task, "set up an FTMR_PER_RANK") ? &job->status : &unshared;
+    ftmr_cache *cache = FTMR_NEW(status, ftmr_cache, 1);
+    cache->name = name;
+    cache->state = ftmr_zeroed(status, size);
+    cache->tear_down = tear_down;
+    set_up(task, cache->state);
+    while (!__atomic_compare_exchange_n(&job->caches, &cache->next, cache, false, __ATOMIC_RELEASE,
+                                        __ATOMIC_RELAXED))
+        continue;
+    return cache->state;
 }
 
 #endif

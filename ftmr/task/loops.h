@@ -51,6 +51,7 @@ FTMR_FN void ftmr_open_input(ftmr_task *task, unsigned side, ftmr_cursor *cursor
 {
     const ftmr_dataset *input = task->stage->call.inputs[side];
     ftmr_cursor_open(cursor, &task->job->store, input->shape, ordered);
+    cursor->thread = task->thread;
     FTMR_EACH (member, input->members)
         ftmr_cursor_add(cursor, &ftmr_partition_of(*member, task->index)->run);
 }

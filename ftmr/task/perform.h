@@ -2,14 +2,9 @@
 #ifndef FTMR_TASK_PERFORM_H
 #define FTMR_TASK_PERFORM_H
 
+#include "../io/publish.h"
 #include "loops.h"
 #include "sample.h"
-
-/* The result of a task that writes a part, or reads one back. */
-typedef struct {
-    ftmr_digest digest;
-    uint64_t bytes, records;
-} ftmr_part_summary;
 
 FTMR_FN ftmr_path ftmr_part_path(const ftmr_stage *stage, uint32_t part)
 {
@@ -31,11 +26,32 @@ FTMR_FN void ftmr_summarise_part(ftmr_task *task, uint64_t records)
     ftmr_bytes_add(&task->job->status, &task->result.bytes, &summary, sizeof summary);
 }
 
+/* Leaves the size and digest of a part's file in `job->part`. */
+FTMR_FN void ftmr_read_part_back(const ftmr_stage *stage, uint32_t index)
+{
+    ftmr_job *job = stage->job;
+    ftmr_path path = ftmr_part_path(stage, index);
+    if (ftmr_part_open(&job->part, &job->status, NULL, stage->call.output_path))
+        ftmr_part_read_back(&job->part, path.text);
+}
+
+FTMR_FN void ftmr_compare_part(ftmr_task *task)
+{
+    ftmr_job *job = task->job;
+    ftmr_digest made = job->part.digest;
+    ftmr_read_part_back(task->stage, task->index);
+    if (ftmr_digest_equal(made, job->part.digest))
+        return;
+    task->raised |= !job->status.code;
+    ftmr_refuse_output(&job->status, task->stage->call.output_path, FTMR_WITH_OTHER_BYTES);
+}
+
 FTMR_FN void ftmr_write_part(ftmr_task *task)
 {
     ftmr_job *job = task->job;
     const ftmr_call *call = &task->stage->call;
-    bool writes = !ftmr_votes(job) || ftmr_part_writer(job, task->index) == job->wire.rank;
+    bool writes = !call->only_compares &&
+                  (!ftmr_votes(job) || ftmr_part_writer(job, task->index) == job->wire.rank);
     ftmr_path part = ftmr_part_path(task->stage, task->index);
     /* Under a name of its own until it is whole, since another rank may have finished this part. */
     ftmr_path path = ftmr_path_of("%s/part-of-rank-%d", call->staging_path, job->wire.rank);
@@ -49,6 +65,8 @@ FTMR_FN void ftmr_write_part(ftmr_task *task)
     if (writes && complete && !job->status.code && rename(path.text, part.text) != 0)
         ftmr_file_error(&job->status, "write output", call->output_path);
     ftmr_summarise_part(task, ftmr_records_seen(task));
+    if (complete && call->only_compares && !ftmr_is_rechecking(task->stage))
+        ftmr_compare_part(task);
 }
 
 FTMR_FN void ftmr_emit_records(ftmr_task *task)
@@ -66,9 +84,11 @@ FTMR_FN void ftmr_emit_records(ftmr_task *task)
             ftmr_frame_of(FTMR_FRAME_RECORDS, stage->id * FTMR_SIDES + side, task->index, 0),
             call->sample ? 1 : job->plan.partitions,
             call->sample ? &one_range : &stage->outputs[side]->ranges);
-    if (job->checkpoints.may_hold_work && ftmr_keeps_progress(task))
+    if (job->checkpoints.may_hold_work && ftmr_keeps_progress(task) &&
+        !call->inputs[0]->is_in_doubt)
         ftmr_load_progress(task);
     call->run(task);
+    ftmr_release_all(&job->store, &task->progress);
     for (unsigned side = 0; side < FTMR_SIDES && call->outputs[side]; side++) {
         ftmr_emitter_finish(&job->emitters[side]);
         job->emitters[side].ranges = NULL;
@@ -92,6 +112,7 @@ FTMR_FN ftmr_task *ftmr_start_task(ftmr_stage *stage, uint32_t index)
     ftmr_job *job = stage->job;
     ftmr_task *task = &job->task;
     const ftmr_dataset *input = stage->call.inputs[0];
+    task->thread = ftmr_this_thread();
     task->job = job;
     task->stage = stage;
     task->index = index;
@@ -104,6 +125,9 @@ FTMR_FN ftmr_task *ftmr_start_task(ftmr_stage *stage, uint32_t index)
                                 (uint64_t)stage->repeat << 32 | index);
     task->started = task->looked = task->saved = ftmr_seconds();
     task->abandoned = task->torn = task->raised = task->save_due = task->has_progress_file = false;
+    task->mark = ftmr_mark_of(stage, ftmr_is_rechecking(stage) ? index : FTMR_NO_BIT);
+    task->awaits_mark = task->mark.records != 0;
+    task->has_verdict = false;
     ftmr_result_clear(&task->result);
     return task;
 }
@@ -119,17 +143,13 @@ FTMR_FN void ftmr_settle_inputs(const ftmr_stage *stage, uint32_t index)
 FTMR_FN ftmr_digest ftmr_run_callback(ftmr_task *task)
 {
     ftmr_job *job = task->job;
-    ftmr_digest digest = FTMR_ZERO;
     if (task->stage->call.output_path)
         ftmr_write_part(task);
     else
         ftmr_emit_records(task);
     if (task->stage->call.sample)
         ftmr_discard_blocks(job);
-    for (unsigned side = 0; side < FTMR_SIDES; side++)
-        FTMR_EACH (piece, job->emitters[side].sealed)
-            digest = ftmr_digest_add(digest, &(*piece)->frame.checksum, sizeof(ftmr_digest));
-    return digest;
+    return ftmr_digest_blocks(job);
 }
 
 /* Gives the result of settling a partition, and under a quorum returns the digest of its run. */
@@ -149,9 +169,7 @@ FTMR_FN bool ftmr_run_follow_up(ftmr_task *task, ftmr_digest *digest)
     const ftmr_stage *stage = task->stage;
     uint32_t number = task->index - stage->tasks, index = number % job->plan.partitions;
     if (stage->call.output_path) {
-        ftmr_path path = ftmr_part_path(stage, index);
-        if (ftmr_part_open(&job->part, &job->status, NULL, stage->call.output_path))
-            ftmr_part_read_back(&job->part, path.text);
+        ftmr_read_part_back(stage, index);
         ftmr_summarise_part(task, 0);
         return ftmr_bits_has(&stage->known, index);
     }
@@ -183,6 +201,7 @@ FTMR_FN bool ftmr_run_task(ftmr_stage *stage, uint32_t index, ftmr_report *repor
     else
         report->abstains = !ftmr_run_follow_up(task, &digest);
     ftmr_running_task = NULL;
+    ftmr_refuse_stray_call(task);
     result->count = 0;
     if (task->raised && ftmr_votes(job) && job->status.code == FTMR_FAILED) {
         ftmr_bytes_add(&job->status, result, job->status.message, strlen(job->status.message));
@@ -190,12 +209,14 @@ FTMR_FN bool ftmr_run_task(ftmr_stage *stage, uint32_t index, ftmr_report *repor
         report->failed = true;
         job->status.code = FTMR_DONE;
         digest.low = digest.high = 0;
-    } else if (task->abandoned || task->torn || job->status.code) {
+    } else if ((task->abandoned && !task->has_verdict) || task->torn || job->status.code) {
         return false;
     } else {
         ftmr_result_pack(&job->status, &task->result, result);
     }
-    report->digest = ftmr_digest_add(digest, result->at, result->count);
+    report->digest =
+        task->has_verdict ? task->verdict : ftmr_digest_add(digest, result->at, result->count);
+    report->mark = task->mark;
     return true;
 }
 
@@ -252,13 +273,15 @@ FTMR_FN void ftmr_perform(ftmr_stage *stage, uint32_t index)
     if (done && job->settings.check_determinism &&
         (done = ftmr_run_task(stage, index, &again, &result)) &&
         !ftmr_digest_equal(report.digest, again.digest))
-        ftmr_refuse_changed_result(stage, index);
+        ftmr_note_changed_result(stage, index);
     report.seconds = ftmr_book(job, ftmr_phase_of(stage, index), started, index);
     if (done) {
-        job->account.tasks += index < stage->tasks;
+        bool counts = index < stage->tasks && !ftmr_is_rechecking(stage);
+        job->account.tasks += counts;
+        job->account.rechecked_tasks += ftmr_is_rechecking(stage);
         job->account.stolen_tasks += job->settings.replicas == 1 &&
                                      job->schedule.assignments.at[index].runner != job->wire.rank;
-        job->account.redone_tasks += index < stage->tasks && ftmr_bits_has(&stage->known, index);
+        job->account.redone_tasks += counts && ftmr_bits_has(&stage->known, index);
         if (index < stage->tasks)
             ftmr_send_blocks(stage,
                              report.holders = ftmr_holders_to_serve(stage, index, report.seconds));

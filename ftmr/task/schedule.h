@@ -134,7 +134,7 @@ FTMR_FN bool ftmr_is_interrupted(const ftmr_job *job)
 {
     ftmr_spread signatures = job->hears.signature;
     ftmr_spread_add(&signatures, job->signature);
-    return ftmr_is_ending(job) || !ftmr_are_alike(signatures) ||
+    return ftmr_is_ending(job) || job->schedule.stage->refuted || !ftmr_are_alike(signatures) ||
            ((job->hears.flags | job->says.flags) & FTMR_SAYS_CUT_SHORT) ||
            ftmr_knows_of_death(&job->wire);
 }
@@ -195,6 +195,8 @@ FTMR_FN void ftmr_work(ftmr_stage *stage)
     ftmr_book(job, FTMR_IN_WAIT, idle_since, 0);
     if (schedule->unresolved[0] || schedule->unresolved[1])
         job->says.flags |= FTMR_SAYS_CUT_SHORT;
+    if (stage->refuted)
+        job->says.flags |= FTMR_SAYS_REFUTED;
 }
 
 #endif

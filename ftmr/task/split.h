@@ -2,6 +2,7 @@
 #ifndef FTMR_TASK_SPLIT_H
 #define FTMR_TASK_SPLIT_H
 
+#include "../io/seam.h"
 #include "callback.h"
 
 /* A sample is about one record in this many, unless there are few. */
@@ -13,6 +14,7 @@ typedef struct {
     const ftmr_file *file;
     uint64_t records_before; /* When the current range began. */
     bool reading, from_start;
+    bool has_start; /* A record, or something to skip, starts in the range. */
 } ftmr_split;
 
 FTMR_FN ftmr_split ftmr_split_of(ftmr_task *task)
@@ -26,7 +28,7 @@ FTMR_FN ftmr_split ftmr_split_of(ftmr_task *task)
     split.step = split.window_bytes = stage->split_bytes;
     split.file = NULL;
     split.records_before = 0;
-    split.reading = split.from_start = false;
+    split.reading = split.from_start = split.has_start = false;
     if (stage->call.sample) {
         uint64_t windows = (uint64_t)task->job->plan.partitions * 128;
         split.window_bytes = FTMR_SAMPLE_WINDOW_BYTES;
@@ -43,7 +45,7 @@ FTMR_FN ftmr_split ftmr_split_of(ftmr_task *task)
  * also takes off the promise, so that the shares of a sound file add up to zero. */
 FTMR_FN void ftmr_end_range(ftmr_task *task, ftmr_split *split)
 {
-    const ftmr_in *in = &task->job->in;
+    ftmr_in *in = &task->job->in;
     const ftmr_listing *listing = &task->stage->call.inputs[0]->listing;
     if (split->reading && in->promises_records && !task->stage->call.sample) {
         uint64_t share = ftmr_records_seen(task) - split->records_before;
@@ -51,6 +53,12 @@ FTMR_FN void ftmr_end_range(ftmr_task *task, ftmr_split *split)
                          (uint64_t)(in->file - listing->files.at));
         ftmr_pack_number(&task->job->status, &task->shares,
                          share - (split->from_start ? in->promised_records : 0));
+    }
+    if (split->reading && split->has_start && !in->whole && !task->abandoned && !in->status->code) {
+        if (task->stage->call.sample)
+            in->last_stop = ftmr_in_offset(in, in->text.data);
+        else
+            ftmr_in_check_seam(in, task->stage->split_bytes);
     }
     split->reading = false;
 }
@@ -81,6 +89,7 @@ FTMR_FN bool ftmr_split_next(ftmr_task *task, ftmr_split *split)
             continue;
         split->reading = true;
         split->from_start = !begin;
+        split->has_start = ftmr_in_offset(in, in->text.data) < in->end;
         split->records_before = ftmr_records_seen(task);
         task->thinning = in->whole && task->stage->call.sample && file->size > FTMR_FEW_RECORDS
                              ? FTMR_SAMPLE_THINNING

@@ -16,17 +16,22 @@ FTMR_FN bool ftmr_time_is_up(const ftmr_job *job, double now)
     return limit > 0 && now - job->opened > limit - (margin < limit / 2 ? margin : limit / 2);
 }
 
-FTMR_FN void ftmr_notice_stop(ftmr_job *job, double now)
+FTMR_FN void ftmr_stop_for(ftmr_job *job, const char *cause)
 {
-    int number = ftmr_process.stop_signal;
-    if (!number && !ftmr_time_is_up(job, now))
-        return;
-    const char *cause = !number ? "FTMR_TIME_LIMIT" : number == SIGTERM ? "SIGTERM" : "SIGUSR1";
     if (job->checkpoints.enabled)
         ftmr_end_with(&job->status, FTMR_STOPPED, "stopped by %s", cause);
     else
         ftmr_end_with(&job->status, FTMR_FAILED, "stopped by %s, with no checkpoint to resume from",
                       cause);
+}
+
+FTMR_FN void ftmr_notice_signal(ftmr_job *job)
+{
+    int number = ftmr_process.stop_signal;
+    if (!number)
+        return;
+    job->was_signalled |= !job->status.code;
+    ftmr_stop_for(job, number == SIGTERM ? "SIGTERM" : "SIGUSR1");
 }
 
 FTMR_FN bool ftmr_should_save_in_stage(const ftmr_job *job, double now)
@@ -40,7 +45,9 @@ FTMR_FN bool ftmr_should_save_in_stage(const ftmr_job *job, double now)
 FTMR_FN bool ftmr_attend(ftmr_job *job, double now)
 {
     ftmr_checkpoints *checkpoints = &job->checkpoints;
-    ftmr_notice_stop(job, now);
+    ftmr_notice_signal(job);
+    if (ftmr_time_is_up(job, now))
+        ftmr_stop_for(job, "FTMR_TIME_LIMIT");
     ftmr_collect_batches(job);
     /* A short task is let finish first, since a fold can then make the checkpoint smaller. */
     if (ftmr_should_save_in_stage(job, now) &&
@@ -68,15 +75,31 @@ FTMR_FN bool ftmr_is_overtaken(const ftmr_task *task)
                                       : job->schedule.assignments.at[task->index].resolved;
 }
 
+FTMR_FN void ftmr_refuse_stray_call(const ftmr_task *task)
+{
+    ftmr_status *status = &task->job->status;
+    const char *did = __atomic_load_n(&status->stray_call, __ATOMIC_RELAXED);
+    if (did)
+        ftmr_end_with(status, FTMR_FAILED,
+                      "the callback of %s %s from another thread than the one that it was called "
+                      "on; gather the threads' results first, as with an OpenMP reduction",
+                      task->stage->call.name, did);
+}
+
 typedef enum { FTMR_RUN_RECORD, FTMR_SKIP_RECORD, FTMR_QUIT_TASK } ftmr_verdict;
 
 FTMR_OUTLINE ftmr_verdict ftmr_look_around(ftmr_task *task)
 {
     ftmr_job *job = task->job;
     uint64_t done = (task->records += task->stride) - 1;
+    task->countdown = task->stride;
+    if (task->awaits_mark && !task->torn && done == task->mark.records) {
+        task->countdown = task->stride = 1; /* Records may have to be skipped from here. */
+        if ((task->abandoned = !ftmr_meet_mark(task)))
+            return FTMR_QUIT_TASK;
+    }
     bool skip = done < task->resumed_at || done % task->thinning;
     job->checkpoints.records += skip ? 0 : task->stride;
-    task->countdown = task->stride;
     if (skip && done % 1024 && !job->status.code)
         return FTMR_SKIP_RECORD;
 
@@ -86,10 +109,12 @@ FTMR_OUTLINE ftmr_verdict ftmr_look_around(ftmr_task *task)
         ftmr_pulse_raise(&ftmr_process.pulse.activity);
         ftmr_attend(job, now);
     }
+    ftmr_refuse_stray_call(task);
+    ftmr_leave_mark(task, done, now);
     bool ending = ftmr_is_ending(job);
     bool stopping = ending && job->status.code != FTMR_FAILED && job->hears.code != FTMR_FAILED;
     if ((stopping || (task->save_due && !ending && ftmr_progress_pays(task, now))) && !task->torn &&
-        done > task->resumed_at && ftmr_keeps_progress(task) &&
+        done > task->resumed_at && !task->awaits_mark && ftmr_keeps_progress(task) &&
         ftmr_has_run_long(job, task->started, now))
         ftmr_save_progress(task, done);
     task->save_due = false;
@@ -100,6 +125,7 @@ FTMR_OUTLINE ftmr_verdict ftmr_look_around(ftmr_task *task)
     bool quick = !skip && task->thinning == 1 && now - task->looked < 5e-5;
     size_t most =
         job->settings.interval_records ? job->settings.interval_records / 4 + 1 : SIZE_MAX;
+    most = task->awaits_mark ? ftmr_min(most, task->mark.records - done) : most;
     task->stride = (uint32_t)ftmr_clamp(quick ? 2 * task->stride : task->stride / 4, 1,
                                         ftmr_min(most, FTMR_MOST_STRIDE));
     task->countdown = task->stride;

@@ -1,6 +1,6 @@
 # The benchmarks, included by the Makefile. RUNS sets how many rounds count, and ONLY picks jobs.
 
-BENCHES := bench bench-sweep bench-matrix bench-faults bench-science bench-paper
+BENCHES := bench bench-release bench-sweep bench-matrix bench-faults bench-science bench-paper
 .PHONY: $(BENCHES) bench-setup bench-programs
 
 bench: bench-setup
@@ -14,7 +14,7 @@ bench-matrix: bench-setup
 		$(addprefix $(BUILD)/native/$(MAIN_BACKEND)/,$(SAMPLES) jobs)
 	@test/bench/matrix.sh $(BUILD)
 
-bench-faults bench-science bench-paper: bench-%: bench-setup
+bench-release bench-faults bench-science bench-paper: bench-%: bench-setup
 	@test/bench/$*.sh $(BUILD)
 
 bench-setup:

@@ -21,7 +21,7 @@ void misuse(words_out out) { words_emit(out, 1, 1); } // (incompatible type|ftmr
 FTMR_WRITER(save, words, keep); // keep.*ftmr_out, +words_key, +words_value
 #elif defined(POINTER_FIELD)
 FTMR_STRUCT(pointing, name);
-#elif defined(FORGOTTEN_FIELD)
-typedef struct { uint32_t document, position; } hit;
-FTMR_STRUCT(hit, document);
+#elif defined(FIELDS)
+typedef struct { MEMBERS } hit;
+FTMR_STRUCT(hit, FIELDS);
 #endif

@@ -192,6 +192,12 @@ test_kmers_equal_jellyfish() {
     same out zipped
 }
 
+test_kmers_of_rna() {
+    printf '>a\nACGUacgu\n' >rna
+    launch 2 kmers -o out -k 3 rna
+    [[ $(result out | sort | xargs) == 'ACG 4 GTA 2' ]]
+}
+
 test_blast_equals_one_serial_search() {
     local examples=/usr/share/doc/mmseqs2/example-data
     needs blastp "$examples/DB.fasta.gz"

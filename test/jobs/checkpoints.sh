@@ -79,13 +79,25 @@ test_a_checkpoint_of_something_else_is_refused() {
     "$BUILD/ftmr-run" --status | grep '199 stages done'
     FTMR_PARTITIONS=5 refused 'FTMR_PARTITIONS has changed.*FTMR_RESUME=discard' launch 2 scenario iterate out 300
     SABOTAGE_ONLY=journal refused 'cannot read the checkpoint' sabotage 0:read:1:EIO launch 2 scenario iterate out 300
-    TWIST=1 refused 'took another path' launch 2 scenario iterate out 300
     cat "$BUILD/abort-restart/scenario" - <<<rebuilt >scenario
     chmod +x scenario
     refused 'program has changed.*FTMR_RESUME=force' launch 2 ./scenario iterate out 300
     FTMR_RESUME=force launch 2 ./scenario iterate out 300
     said resuming
     same first out
+}
+
+test_a_checkpoint_that_does_not_match_is_kept() {
+    interrupted_loop
+    TWIST=1 launch 1 scenario iterate twisted 300
+    TWIST=1 launch 2 scenario iterate out 300
+    said 'now calls step, where it called step with other parameters.* kept in'
+    same twisted out
+    rm -r out
+    "$BUILD/ftmr-run" --status | grep '199 stages done'
+    FTMR_CHECKPOINT_DIR=$(echo .ftmr/kept-*) FTMR_REPORT=report launch 3 scenario iterate out 300
+    same first out
+    jq -e '.total.tasks < 105 * 16 and .total.tasks_rechecked < 32' report
 }
 
 test_a_changed_input_is_refused() {

@@ -23,6 +23,32 @@ test_bad_inputs() {
     [[ ! -e .ftmr ]]
 }
 
+test_inputs_that_are_not_all_there() {
+    echo one two | gzip >in.gz
+    { cat in.gz && echo three; } >longer.gz
+    refused 'longer.gz: damaged gzip data after byte 8: what follows is not gzip' launch 2 wordcount -o out longer.gz
+    { cat in.gz && head -c 600 /dev/zero && cat in.gz /dev/null && head -c 200000 /dev/zero; } >padded.gz
+    launch 2 wordcount -o counts padded.gz
+    [[ $(result counts | sort | xargs) == 'one 2 two 2' ]]
+    # BGZF: a gzip member with a field that gives its size, and at the end an empty one.
+    local header='\x1f\x8b\x08\x04\0\0\0\0\0\xff\x06\0BC\x02\0'
+    { printf '%b' "$header\\x23\\0" && tail -c +11 in.gz; } >cut.gz
+    { cat cut.gz && printf '%b' "$header\\x1b\\0\\x03\\0\\0\\0\\0\\0\\0\\0\\0\\0"; } >whole.gz
+    refused 'cut.gz: .*no end-of-file block' launch 2 wordcount -o out cut.gz
+    launch 2 wordcount -o blocked whole.gz
+    mkdir skipped && echo words >skipped/_only
+    refused 'skipped has only names that start with' launch 2 wordcount -o out skipped
+    : >"$(find counts -name 'part-*' -size +0 | head -n 1)"
+    refused 'counts is an ftmr output with parts missing' launch 2 wordcount -o out counts
+    gzip blocked/part-*
+    launch 2 wordcount -o recounted blocked
+    rm blocked/part-00003.gz
+    refused 'blocked is an ftmr output with parts missing' launch 2 wordcount -o out blocked
+    printf '4 4\n2 4\n1 3\n2 4\n1 3\n' >ring.graph
+    refused 'ring.graph:1 .*METIS' launch 2 components -o out ring.graph
+    launch 2 components --columns 1,2 -o labels ring.graph
+}
+
 test_an_error_deep_in_a_gzip_file_has_its_line() {
     { seq -f '%.0f 1' 1000000 && echo 1 x && seq -f '%.0f 1' 1000000; } | gzip -1 >graph.gz
     refused 'graph.gz:1000001 .*"1 x"' launch 2 bfs --source 1 -o out graph.gz
@@ -95,8 +121,8 @@ test_a_failed_allocation_on() {
 
 test_callbacks_and_drivers_that_go_wrong_on() {
     refused 'number 77 is unwelcome, in task 77 of stumble_on' launch 3 scenario fail out 0
-    refused 'did not make the same ftmr call' launch 3 scenario diverge out 0
-    refused 'did not make the same ftmr call' launch 3 scenario diverge out 1
+    refused 'did not make the same ftmr call: rank 0 called step, and rank 1 called step with other parameters' launch 3 scenario diverge out 0
+    refused 'did not make the same ftmr call: rank 0 called step, and rank 1 called ftmr_close' launch 3 scenario diverge out 1
     refused 'has been dropped' launch 2 scenario diverge out 2
     refused 'one rank is enough' launch 3 scenario diverge out 4
     [[ $backend == ulfm-nwc ]] || export FTMR_CHECKPOINT_SCOPE=job FTMR_CHECKPOINT_INTERVAL=1rec

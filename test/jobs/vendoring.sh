@@ -76,8 +76,30 @@ test_mistakes_are_short_compile_errors() {
     ((number > 3))
     exits 1 "$MPICC" -I"$ROOT" -fsyntax-only -DPOINTER_FIELD "$file" 2>errors
     said 'pointing.name to be a number'
-    exits 1 "$MPICC" -I"$ROOT" -fsyntax-only -DFORGOTTEN_FIELD "$file" 2>errors
-    said 'every field of hit'
+    }
+
+# Each line is a struct's members, the fields that are named, and what the compiler must say.
+test_a_forgotten_field_is_a_compile_error() {
+    local members fields wanted compiler
+    while IFS='|' read -r members fields wanted; do
+        for compiler in 'gcc -std=c11' 'clang -std=c11' 'g++ -xc++ -std=c++17' 'clang++ -xc++ -std=c++17'; do
+            printf '#include "ftmr/api/types.h"\ntypedef struct { %s } hit;\nFTMR_STRUCT(hit, %s);\n' "$members" "$fields" >hit.c
+            # shellcheck disable=SC2086
+            exits $((${#wanted} > 0)) $compiler -Wall -Wextra -Wpedantic -Werror -I"$ROOT" -fsyntax-only hit.c 2>errors
+            [[ -z $wanted ]] || said "$wanted"
+        done
+    done <<'END'
+uint32_t document, position;|document|every field of hit
+uint64_t id; uint32_t position; char strand;|id, position|every field of hit
+char kind, strand; ftmr_str name;|name, kind|every field of hit
+int count; struct { short x, y; } inner; double at[500];|count, inner.y, at|every field of hit
+char name[1001], strand; int count;|name, count|every field of hit
+double at; char kind; unsigned flag : 1;|at, kind|every field of hit
+char kind, strand; int count;|kind, kind, count|duplicate case
+int count; double at[20000];|count, at|FTMR_STRUCT_PART
+char kind; struct { short x; double y; } inner; ftmr_str name; float at[3];|at, name, inner.x, inner.y, kind|
+double at[20000];|at|
+END
 }
 
 test_ulfm_on_an_mpi_without_it_is_a_compile_error() {

@@ -73,7 +73,9 @@ static void fuzz_journal(ftmr_str input)
     ftmr_str stages = ftmr_split_journal(input).stages;
     ftmr_bytes_add(&status, &entry, stages.data, stages.size);
     job->checkpoints.to_replay = ftmr_view(&entry);
-    ftmr_replay_stage(stage);
+    if (ftmr_replay_stage(stage))
+        ftmr_choose_rechecks(stage);
+    job->checkpoints.to_replay.size = 0;
     ftmr_close(job);
     free(entry.at);
 }

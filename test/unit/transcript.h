@@ -4,7 +4,17 @@
 
 #include "ftmr.h"
 
-typedef enum { LINES, RAW_LINES, EDGES, SEQUENCES, COLUMNS, FIXED, FILES, READERS } reader_kind;
+typedef enum {
+    LINES,
+    RAW_LINES,
+    EDGES,
+    SEQUENCES,
+    COLUMNS,
+    FIXED,
+    FILES,
+    READERS,
+    PARAGRAPHS
+} reader_kind;
 
 /* With one key, values keep the order of the input. */
 FTMR_DATASET(notes, ftmr_none, ftmr_str);
@@ -22,9 +32,11 @@ FTMR_MAPPER(note_fixed, ftmr_fixed, notes, note_text);
 
 static inline void note_edge(notes_out out, ftmr_edge edge)
 {
-    char text[64];
-    snprintf(text, sizeof text, "%" PRIu64 "%c%" PRIu64, edge.source, edge.symmetric ? '=' : '>',
-             edge.target);
+    char text[96];
+    int size = snprintf(text, sizeof text, "%" PRIu64 "%c%" PRIu64, edge.source,
+                        edge.symmetric ? '=' : '>', edge.target);
+    if (!(edge.weight >= 1 && edge.weight <= 1))
+        snprintf(text + size, sizeof text - (size_t)size, "*%g", edge.weight);
     note(out, ftmr_cstr(text), '|');
 }
 FTMR_MAPPER(note_edges, ftmr_edges, notes, note_edge);
@@ -47,6 +59,27 @@ FTMR_MAPPER(note_rows, ftmr_columns, notes, note_row);
 static inline void note_file(notes_out out, ftmr_whole_file file) { note(out, file.contents, '|'); }
 FTMR_MAPPER(note_files, ftmr_files, notes, note_file);
 
+/* The columns that EDGES and COLUMNS ask for; with NULL, none and "city,people". */
+static const char *asked_columns;
+
+/* Paragraphs, with a sync that cannot tell where in a run of blank lines it is. */
+static inline bool take_paragraph(ftmr_in *in, ftmr_str *text, ftmr_str *paragraph)
+{
+    const char *end = memmem(text->data, text->size, "\n\n", 2);
+    if (!end && !in->at_end)
+        return false;
+    *paragraph = ftmr_take(text, end ? (size_t)(end - text->data) : text->size);
+    ftmr_take(text, end ? 2 : 0);
+    return true;
+}
+static inline bool find_paragraph(ftmr_in *in, ftmr_str *text)
+{
+    ftmr_str skipped;
+    return take_paragraph(in, text, &skipped);
+}
+FTMR_READER(paragraphs, ftmr_str, FTMR_TEXT, NULL, find_paragraph, take_paragraph);
+FTMR_MAPPER(note_paragraphs, paragraphs, notes, note_text);
+
 static inline notes read_with(ftmr_job *job, reader_kind kind, ftmr_paths input)
 {
     switch (kind) {
@@ -55,11 +88,14 @@ static inline notes read_with(ftmr_job *job, reader_kind kind, ftmr_paths input)
     case RAW_LINES:
         return note_raw_lines(ftmr_read_raw_lines(job, input));
     case EDGES:
-        return note_edges(ftmr_read_edges(job, input));
+        return note_edges(ftmr_read_edge_columns(job, input, asked_columns));
     case SEQUENCES:
         return note_sequences(ftmr_read_sequences(job, input));
     case COLUMNS:
-        return note_rows(ftmr_read_columns(job, input, "city,people"));
+        return note_rows(
+            ftmr_read_columns(job, input, asked_columns ? asked_columns : "city,people"));
+    case PARAGRAPHS:
+        return note_paragraphs(paragraphs_open(job, input, ftmr_cstr("")));
     case FIXED:
         return note_fixed(ftmr_read_fixed(job, input, 3));
     default:

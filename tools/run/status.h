@@ -58,16 +58,24 @@ static inline bool show_job(const char *directory)
     return is_job;
 }
 
-static inline int show_status(const char *directory)
+/* Jobs lie in the directory, or in one that is kept inside it. */
+/* NOLINTNEXTLINE(misc-no-recursion) */
+static inline bool show_jobs(const char *directory, int depth)
 {
     ftmr_names names = {0};
     bool any = show_job(directory);
-    ftmr_list_directory(&heap, directory, "", &names);
+    if (!any && depth)
+        ftmr_list_directory(&heap, directory, "", &names);
     FTMR_EACH (name, names)
-        any |= show_job(ftmr_path_of("%s/%s", directory, *name).text);
-    if (!any)
-        printf("no unfinished job in %s\n", directory);
+        any |= show_jobs(ftmr_path_of("%s/%s", directory, *name).text, depth - 1);
     ftmr_names_free(&names);
+    return any;
+}
+
+static inline int show_status(const char *directory)
+{
+    if (!show_jobs(directory, 2))
+        printf("no unfinished job in %s\n", directory);
     return FTMR_DONE;
 }
 

@@ -1,0 +1,63 @@
+/* Declaring what a result depends on besides its inputs. Each declaration is a call in the journal
+ * whose parameter is a fingerprint, so a restart believes nothing past one that has changed. */
+#ifndef FTMR_DRIVER_DEPEND_H
+#define FTMR_DRIVER_DEPEND_H
+
+#include "stage.h"
+
+FTMR_FN void ftmr_declare(ftmr_job *job, const char *name, uint64_t fingerprint)
+{
+    job->declared = ftmr_fingerprint_number(job->declared, fingerprint);
+    ftmr_remember(job, name, ftmr_str_of(&fingerprint, sizeof fingerprint), ftmr_cstr(""));
+}
+
+/* The bytes may differ from rank to rank. Where they do not, the number of ranks does not matter.
+ */
+FTMR_FN void ftmr_depend_on_bytes(ftmr_job *job, const void *data, size_t size)
+{
+    uint64_t own = ftmr_fingerprint(0, data, size) | 1, all = 0, last = 0;
+    if (!ftmr_enter(job))
+        return;
+    ftmr_note_call(job, "ftmr_depend_on_bytes", 0);
+    do
+        ftmr_say_in_own_place(job, &own, sizeof own);
+    while (!ftmr_end_round(job));
+    if (job->halted)
+        return;
+    for (ftmr_str places = ftmr_view(&job->agreed.bits); places.size;) {
+        uint64_t theirs = ftmr_load_u64(ftmr_take(&places, sizeof theirs).data);
+        if (theirs && theirs != last)
+            all = ftmr_fingerprint_number(all, last = theirs);
+    }
+    ftmr_declare(job, "ftmr_depend_on_bytes", all);
+}
+
+FTMR_FN void ftmr_fingerprint_files(ftmr_job *job, const void *path, ftmr_bytes *answer)
+{
+    ftmr_status *status = &job->status;
+    ftmr_listing listing = FTMR_ZERO;
+    uint64_t all = 0;
+    ftmr_list_input(status, (const char *)path, &listing.packed);
+    ftmr_listing_unpack(status, &listing);
+    FTMR_EACH (file, listing.files) {
+        const char *name = file->path + strlen(listing.roots.at->path);
+        all = ftmr_fingerprint_number(ftmr_fingerprint_text(all, name),
+                                      ftmr_fingerprint_file(status, file->path));
+    }
+    ftmr_pack_number(status, answer, all);
+    ftmr_listing_free(&listing);
+}
+
+/* A file, or a directory as the readers see it. One rank reads all of it. */
+FTMR_FN void ftmr_depend_on_file(ftmr_job *job, const char *path)
+{
+    if (!ftmr_enter(job))
+        return;
+    ftmr_note_call(job, "ftmr_depend_on_file", ftmr_fingerprint_text(0, path ? path : ""));
+    if (!ftmr_ask_leader(job, ftmr_fingerprint_files, path ? path : ""))
+        return;
+    ftmr_str answer = ftmr_view(&job->agreed.bits);
+    ftmr_declare(job, "ftmr_depend_on_file", ftmr_unpack_number(&answer));
+}
+
+#endif

@@ -1,0 +1,90 @@
+/* Whether a directory is an ftmr output, and is as its _SUCCESS file says. */
+#ifndef FTMR_IO_SUCCESS_H
+#define FTMR_IO_SUCCESS_H
+
+#include "../base/file.h"
+#include "../base/pack.h"
+
+#define FTMR_SUCCESS_FIRST_LINE "ftmr output 1\n"
+
+/* The value on the line of a _SUCCESS file that starts with `field`, or 0. */
+FTMR_FN uint64_t ftmr_success_field(const char *contents, const char *field, int base)
+{
+    ftmr_path line = ftmr_path_of("\n%s ", field);
+    const char *at = strstr(contents, line.text);
+    return at ? strtoull(at + strlen(line.text), NULL, base) : 0;
+}
+
+FTMR_FN bool ftmr_read_success(ftmr_status *status, const char *path, ftmr_bytes *success)
+{
+    ftmr_path marker = ftmr_path_of("%s/_SUCCESS", path);
+    return ftmr_read_file(status, marker.text, success) &&
+           ftmr_starts_with(ftmr_view(success), ftmr_cstr(FTMR_SUCCESS_FIRST_LINE));
+}
+
+typedef struct {
+    uint64_t parts, bytes;
+    uint64_t renamed; /* Parts with a suffix, as gzip gives them. */
+    bool has_others;
+} ftmr_parts_found;
+
+/* With ftmr's own parts, `look` is lstat; a user may have put links in their place. */
+FTMR_FN ftmr_parts_found ftmr_find_parts(ftmr_status *status, const char *path,
+                                         int (*look)(const char *, struct stat *))
+{
+    ftmr_parts_found found = FTMR_ZERO;
+    ftmr_names names = FTMR_ZERO;
+    found.has_others = !ftmr_list_directory(status, path, "", &names);
+    FTMR_EACH (name, names) {
+        ftmr_path part = ftmr_path_of("%s/%s", path, *name);
+        struct stat info;
+        bool is_numbered = !strncmp(*name, "part-", 5) && strspn(*name + 5, "0123456789") == 5;
+        bool is_part =
+            is_numbered && !(*name)[10] && look(part.text, &info) == 0 && S_ISREG(info.st_mode);
+        found.parts += is_part;
+        found.bytes += is_part ? (uint64_t)info.st_size : 0;
+        found.renamed += is_numbered && !strcmp(*name + 10, ".gz");
+        found.has_others |= !is_part && strcmp(*name, "_SUCCESS") != 0;
+    }
+    ftmr_names_free(&names);
+    return found;
+}
+
+FTMR_FN bool ftmr_are_all_parts(ftmr_parts_found found, const char *success)
+{
+    return found.parts + found.renamed == ftmr_success_field(success, "parts", 10) &&
+           (found.renamed || found.bytes == ftmr_success_field(success, "bytes", 10));
+}
+
+typedef enum {
+    FTMR_OUTPUT_ABSENT,
+    FTMR_OUTPUT_FOREIGN, /* Not made by ftmr, or holding something that was not. */
+    FTMR_OUTPUT_DAMAGED, /* Made by ftmr, but parts are missing or have another size. */
+    FTMR_OUTPUT_WHOLE
+} ftmr_output_state;
+
+/* Also reads its _SUCCESS file, if it has one. */
+FTMR_FN ftmr_output_state ftmr_inspect_output(ftmr_status *status, const char *path,
+                                              ftmr_bytes *success)
+{
+    if (!ftmr_exists(path))
+        return FTMR_OUTPUT_ABSENT;
+    if (!ftmr_read_success(status, path, success))
+        return FTMR_OUTPUT_FOREIGN;
+    ftmr_parts_found found = ftmr_find_parts(status, path, lstat);
+    return found.has_others                         ? FTMR_OUTPUT_FOREIGN
+           : ftmr_are_all_parts(found, success->at) ? FTMR_OUTPUT_WHOLE
+                                                    : FTMR_OUTPUT_DAMAGED;
+}
+
+/* For a directory that is to be read, and may hold other files too. */
+FTMR_FN bool ftmr_has_lost_parts(ftmr_status *status, const char *path)
+{
+    ftmr_bytes success = FTMR_ZERO;
+    bool lost = ftmr_read_success(status, path, &success) &&
+                !ftmr_are_all_parts(ftmr_find_parts(status, path, stat), success.at);
+    free(success.at);
+    return lost;
+}
+
+#endif

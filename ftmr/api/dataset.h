@@ -49,6 +49,7 @@ FTMR_HOT void ftmr_distinct(ftmr_none *kept, ftmr_none other) { (void)kept, (voi
     typedef struct {                                                         \
         ftmr_task *task;                                                     \
         ftmr_emitter *emitter;                                               \
+        uintptr_t thread;                                                    \
     } name##_out;                                                            \
     typedef struct {                                                         \
         K key;                                                               \
@@ -145,7 +146,7 @@ FTMR_INLINE uint64_t ftmr_no_prefix(ftmr_str key)
     FTMR_HOT void name##_emit(name##_out out_, K key_, V value_)                              \
     {                                                                                         \
         char key_room_[sizeof key_], value_room_[sizeof value_];                              \
-        if (ftmr_on_task_thread(out_.task, "emitted"))                                        \
+        if (FTMR_ON_THREAD(out_.thread, &out_.task->job->status, "emitted"))                  \
             ftmr_emit(out_.emitter, &name##_ftmr_shape,                                       \
                       ftmr_key_bytes_of_##K(&key_, key_room_, &out_.task->encoders[0]),       \
                       ftmr_encode_##V(&value_, value_room_, &out_.task->encoders[1]));        \
@@ -189,7 +190,7 @@ FTMR_INLINE uint64_t ftmr_no_prefix(ftmr_str key)
     }                                                                                             \
     FTMR_HOT name##_out name##_ftmr_out(ftmr_task *task_, unsigned side_)                         \
     {                                                                                             \
-        name##_out out_ = {task_, &task_->job->emitters[side_]};                                  \
+        name##_out out_ = {task_, &task_->job->emitters[side_], ftmr_this_thread()};              \
         return out_;                                                                              \
     }                                                                                             \
     FTMR_FN void name##_ftmr_declare(ftmr_call *call_, unsigned side_)                            \

@@ -26,16 +26,11 @@ FTMR_FN bool ftmr_start_thread(pthread_t *thread, void *(*run)(void *), void *ar
 /* ---- A callback that calls ftmr from a thread of its own, as in an OpenMP loop, is caught. Such
  * calls would race, and come in no fixed order. */
 
-FTMR_HOT uintptr_t ftmr_this_thread(void)
-{
-#ifdef FTMR_SSE2 /* What pthread_self returns, without the call. */
-    uintptr_t self;
-    __asm__("movq %%fs:0, %0" : "=r"(self));
-    return self;
-#else
-    return (uintptr_t)pthread_self();
-#endif
-}
+/* Its address names the thread. Handles carry the address by value, so where a callback is inlined
+ * the compiler sees that they are equal, and the check costs nothing. */
+__attribute__((weak)) __thread char ftmr_thread_name; /* NOLINT(misc-definitions-in-headers) */
+
+FTMR_HOT uintptr_t ftmr_this_thread(void) { return (uintptr_t)&ftmr_thread_name; }
 
 /* All that the wrong thread may touch. The right one turns it into an error. */
 FTMR_OUTLINE __attribute__((cold)) void ftmr_note_stray_call(ftmr_status *status, const char *call)

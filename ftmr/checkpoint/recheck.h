@@ -68,7 +68,7 @@ FTMR_FN void ftmr_tell_from_twins(ftmr_stage *stage)
 {
     ftmr_bits *tasks = &stage->rechecks;
     ftmr_str later = stage->job->checkpoints.to_replay;
-    size_t left = ftmr_is_first_call(stage) ? SIZE_MAX : FTMR_TWINS_COMPARED;
+    size_t left = ftmr_is_first_call(stage) ? SIZE_MAX : (size_t)FTMR_TWINS_COMPARED;
     for (; later.size && left; left--) {
         ftmr_journal_entry twin = ftmr_take_entry(&later);
         if (twin.signature != stage->signature || !twin.finished ||

@@ -13,7 +13,6 @@ enum { FTMR_PUT_SLACK_BYTES = 256 };
 
 typedef struct {
     char *at, *full; /* A put may go past `full`, into the slack. */
-    uintptr_t thread;
     ftmr_status *status;
     ftmr_buffer buffer;
     const char *shown_as;
@@ -25,6 +24,7 @@ typedef struct {
 typedef struct {
     struct ftmr_task *task;
     ftmr_part *part;
+    uintptr_t thread;
 } ftmr_out;
 
 /* The result of a task that writes a part, or reads one back. */
@@ -37,7 +37,6 @@ typedef struct {
 FTMR_FN bool ftmr_part_open(ftmr_part *part, ftmr_status *status, const char *path,
                             const char *shown_as)
 {
-    part->thread = ftmr_this_thread();
     part->status = status;
     part->shown_as = shown_as;
     part->descriptor = -1;
@@ -97,7 +96,7 @@ FTMR_HOT void ftmr_part_advance(ftmr_part *part, char *at)
 
 FTMR_HOT bool ftmr_may_put(ftmr_out out)
 {
-    return FTMR_ON_THREAD(out.part->thread, out.part->status, "wrote");
+    return FTMR_ON_THREAD(out.thread, out.part->status, "wrote");
 }
 
 FTMR_OUTLINE void ftmr_put_bytes(ftmr_out out, const void *data, size_t size)

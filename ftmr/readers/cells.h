@@ -71,9 +71,9 @@ FTMR_HOT bool ftmr_take_quoted(ftmr_cells *cells, ftmr_str *inside)
         return true;
     }
     cells->unclosed |= !closed;
+    char separator = (char)(cells->separator ? cells->separator : ' ');
     cells->bad_quotes |=
-        !closed || ftmr_span_before_any(*inside, cells->separator ? cells->separator : ' ', '\n',
-                                        '\r') < inside->size;
+        !closed || ftmr_span_before_any(*inside, separator, '\n', '\r') < inside->size;
     return false;
 }
 
@@ -110,7 +110,7 @@ FTMR_OUTLINE bool ftmr_next_cell(ftmr_cells *cells, ftmr_cell *cell)
 
 FTMR_INLINE char ftmr_lower(char byte)
 {
-    return byte >= 'A' && byte <= 'Z' ? (char)(byte | 0x20) : byte;
+    return (char)(byte >= 'A' && byte <= 'Z' ? byte | 0x20 : byte);
 }
 
 /* Takes the next byte of what a cell stands for, in which a line ends in LF. */
@@ -120,7 +120,7 @@ FTMR_INLINE char ftmr_take_cell_byte(ftmr_cell *cell)
     if (cell->quoted && cell->text.size &&
         (byte == '"' || (byte == '\r' && *cell->text.data == '\n')))
         ftmr_take(&cell->text, 1);
-    return byte == '\r' ? '\n' : byte;
+    return (char)(byte == '\r' ? '\n' : byte);
 }
 
 FTMR_FN bool ftmr_cells_equal(ftmr_cell a, ftmr_cell b, bool in_any_case)

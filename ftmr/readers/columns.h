@@ -68,7 +68,7 @@ FTMR_FN bool ftmr_columns_head(ftmr_in *in, ftmr_str *text)
                               "the columns may be meant by number, or as named in this row; write "
                               "$1 for the first column, or \"1\" in quotes for one of that name");
     ftmr_want_by_number(in);
-    table->separator = width > 1 ? separator : ',';
+    table->separator = (char)(width > 1 ? separator : ',');
     table->least_width = separator == '\t' ? needed : (uint32_t)ftmr_max(width, needed);
     table->most_width = separator == '\t' ? UINT32_MAX : table->least_width; /* SAM's rows vary. */
     if (asking == FTMR_BY_PLACE || !ftmr_look_at_row(&ahead, &second) ||

@@ -224,10 +224,10 @@ FTMR_FN bool ftmr_edges_head(ftmr_in *in, ftmr_str *text)
         return ftmr_start_rows(&ahead, text, ahead.rest.data);
     if (!has_header)
         header.text = header.span = ftmr_cstr("");
-    char above = is_named ? table->separator : ftmr_separator_of(in, &header);
-    table->separator = has_header && above && ftmr_cut_line(in, &first, above).width > 1
-                           ? above
-                           : ftmr_separator_of_edge(in, &first);
+    const char above = (char)(is_named ? table->separator : ftmr_separator_of(in, &header));
+    table->separator = above;
+    if (!has_header || !above || ftmr_cut_line(in, &first, above).width < 2)
+        table->separator = ftmr_separator_of_edge(in, &first);
     if (!is_told && !isnan(edges->no_weight))
         ftmr_want_weight(in, &header, &first);
     if (has_header)

@@ -104,7 +104,7 @@ FTMR_HOT uint64_t ftmr_record_number(const ftmr_task *task) { return ftmr_record
 
 FTMR_HOT ftmr_out ftmr_out_of(ftmr_task *task)
 {
-    ftmr_out out = {task, &task->job->part};
+    ftmr_out out = {task, &task->job->part, ftmr_this_thread()};
     return out;
 }
 

@@ -29,7 +29,8 @@ make_release_fixture() {
         "$MPICC" -O2 -pthread -D_GNU_SOURCE -I"$old" -DFTMR_BACKEND_ULFM_WC "programs/${command[0]}.c" -o "$old/${command[0]}" -lm -lcmocka
         mkdir "${command[0]}" && cd "${command[0]}" || return
         launch 2 "$old/${command[0]}" "${command[@]:1}" </dev/null && mv out wanted && rm -rf out.*
-        [[ $fault == *checkpoint* ]] && local -x FTMR_CHECKPOINT_INTERVAL=3rec || local -x FTMR_CHECKPOINT_INTERVAL=
+        local -x FTMR_CHECKPOINT_INTERVAL=
+        [[ $fault != *checkpoint* ]] || FTMR_CHECKPOINT_INTERVAL=3rec
         FTMR_INJECT=$fault exits 75 launch 2 "$old/${command[0]}" "${command[@]:1}" </dev/null
         rm errors && cd ..
     done <<<"$RELEASE_CASES"

@@ -108,7 +108,7 @@ TEST(signed_numbers_are_put_as_printf_puts_them)
     for (int round = 0; round < 20000; round++) {
         int64_t number = round ? (int64_t)any() >> below(64) : INT64_MIN;
         if (ftmr_part_open(&part, &status, NULL, ""))
-            ftmr_put_i64((ftmr_out){NULL, &part}, number, 0);
+            ftmr_put_i64((ftmr_out){NULL, &part, ftmr_this_thread()}, number, 0);
         assert_string_equal(part.buffer.data, ftmr_path_of("%" PRId64, number).text);
     }
     ftmr_buffer_free(&part.buffer);

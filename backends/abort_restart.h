@@ -2,37 +2,24 @@
 #ifndef FTMR_BACKENDS_ABORT_RESTART_H
 #define FTMR_BACKENDS_ABORT_RESTART_H
 
-#include <mpi.h>
+#include "interface.h"
 
-#include "../ftmr/base/bits.h"
-
-#define FTMR_BACKEND_NAME "abort-restart"
-enum { FTMR_SURVIVES_DEATHS = 0, FTMR_WRITES_CHECKPOINTS = 1, FTMR_KEEPS_COPIES = 0 };
-
-FTMR_FN bool ftmr_backend_join(ftmr_status *status, MPI_Comm given, MPI_Comm *own)
+FTMR_FN bool ftmr_join_or_abort(ftmr_status *status, MPI_Comm given, MPI_Comm *own)
 {
-    if (MPI_Comm_dup(given, own) != MPI_SUCCESS)
+    if (!ftmr_comm_duplicate(given, own))
         return FTMR_ERROR(status, "cannot duplicate the communicator");
-    MPI_Comm_set_errhandler(*own, MPI_ERRORS_ARE_FATAL);
+    ftmr_comm_abort_on_errors(*own);
     return true;
 }
 
-/* While this rank runs, all do. */
-FTMR_FN void ftmr_backend_find_dead(ftmr_status *status, MPI_Comm comm, int *known, ftmr_bits *dead)
+FTMR_FN ftmr_backend ftmr_abort_restart(void)
 {
-    (void)status, (void)comm, (void)known, (void)dead;
-}
-
-/* All sayings have reached every rank, so their votes are already alike. */
-FTMR_FN bool ftmr_backend_agree(MPI_Comm comm, int *votes)
-{
-    (void)comm, (void)votes;
-    return true;
-}
-
-FTMR_FN bool ftmr_backend_survivors(MPI_Comm comm, MPI_Comm *survivors)
-{
-    return MPI_Comm_dup(comm, survivors) == MPI_SUCCESS;
+    ftmr_backend backend = FTMR_ZERO;
+    backend.name = "abort-restart";
+    backend.join = ftmr_join_or_abort;
+    backend.survivors = ftmr_comm_duplicate;
+    backend.saves = ftmr_saves_all;
+    return backend;
 }
 
 #endif

@@ -1,15 +1,9 @@
-/* Picks the backend. Each gives FTMR_BACKEND_NAME, three policy constants, and the four
- * ftmr_backend_ functions. */
+/* Picks the backend. A new one needs a file beside the others, and three lines here. */
 #ifndef FTMR_BACKENDS_BACKEND_H
 #define FTMR_BACKENDS_BACKEND_H
 
-/* The C++ bindings, which MPI 3 removed, would need a library of their own. */
-#if defined(__cplusplus) && !defined(OMPI_SKIP_MPICXX)
-#define OMPI_SKIP_MPICXX 1
-#endif
-#if defined(__cplusplus) && !defined(MPICH_SKIP_MPICXX)
-#define MPICH_SKIP_MPICXX 1
-#endif
+#include "abort_restart.h"
+#include "ulfm_wc.h"
 
 #if defined(FTMR_BACKEND_ABORT_RESTART) + defined(FTMR_BACKEND_ULFM_WC) + \
         defined(FTMR_BACKEND_ULFM_NWC) >                                  \
@@ -17,12 +11,19 @@
 #error "define only one of FTMR_BACKEND_ABORT_RESTART, FTMR_BACKEND_ULFM_WC, FTMR_BACKEND_ULFM_NWC"
 #endif
 
-#if defined(FTMR_BACKEND_ULFM_WC)
-#include "ulfm_wc.h"
-#elif defined(FTMR_BACKEND_ULFM_NWC)
-#include "ulfm_nwc.h"
+#if !defined(FTMR_HAS_ULFM) && (defined(FTMR_BACKEND_ULFM_WC) || defined(FTMR_BACKEND_ULFM_NWC))
+#error "this MPI has no working ULFM: use Open MPI 5 or later, or -DFTMR_BACKEND_ABORT_RESTART"
+#endif
+
+#if defined(FTMR_BACKEND_ULFM_WC) && defined(FTMR_HAS_ULFM)
+#define FTMR_BACKEND_NAME "ulfm-wc"
+#define FTMR_BACKEND ftmr_ulfm_wc
+#elif defined(FTMR_BACKEND_ULFM_NWC) && defined(FTMR_HAS_ULFM)
+#define FTMR_BACKEND_NAME "ulfm-nwc"
+#define FTMR_BACKEND ftmr_ulfm_nwc
 #else
-#include "abort_restart.h"
+#define FTMR_BACKEND_NAME "abort-restart"
+#define FTMR_BACKEND ftmr_abort_restart
 #endif
 
 #endif

@@ -1,12 +1,39 @@
-/* ulfm-nwc, not work-conserving: nothing is saved, and survivors recompute what was lost. */
+/* ulfm-nwc, not work-conserving: nothing is saved, and survivors recompute what was lost.
+ *
+ * Recovery never revokes or shrinks: in Open MPI 5.0, a death during a shrink crashes survivors. */
 #ifndef FTMR_BACKENDS_ULFM_NWC_H
 #define FTMR_BACKENDS_ULFM_NWC_H
 
-#include "ulfm.h"
+#include "interface.h"
 
-#ifdef OMPI_HAVE_MPI_EXT_FTMPI
-#define FTMR_BACKEND_NAME "ulfm-nwc"
-enum { FTMR_SURVIVES_DEATHS = 1, FTMR_WRITES_CHECKPOINTS = 0, FTMR_KEEPS_COPIES = 0 };
+#ifdef FTMR_HAS_ULFM
+FTMR_FN bool ftmr_join_survivors(ftmr_status *status, MPI_Comm given, MPI_Comm *own)
+{
+    MPI_Errhandler hosts = ftmr_comm_return_errors(given); /* The new communicator inherits this. */
+    int joined = ftmr_comm_duplicate(given, own);
+    ftmr_comm_agree(given, &joined);
+    if (!joined) /* It has lost ranks already, perhaps in an earlier job. */
+        joined = ftmr_comm_shrink(given, own);
+    ftmr_comm_restore_errors(given, hosts);
+    if (!joined)
+        return FTMR_ERROR(status, "cannot duplicate the communicator");
+    if (!ftmr_ulfm_is_on() && ftmr_comm_size(MPI_COMM_WORLD) > 1)
+        ftmr_end_with(status, FTMR_FAILED,
+                      "this program was built for ULFM, but fault tolerance is switched off: "
+                      "add --with-ft ulfm to mpirun, or start it with ftmr-run");
+    return true;
+}
+
+FTMR_FN ftmr_backend ftmr_ulfm_nwc(void)
+{
+    ftmr_backend backend = FTMR_ZERO;
+    backend.name = "ulfm-nwc";
+    backend.join = ftmr_join_survivors;
+    backend.survivors = ftmr_comm_shrink;
+    backend.find_dead = ftmr_comm_find_dead;
+    backend.agree = ftmr_comm_agree;
+    return backend;
+}
 #endif
 
 #endif

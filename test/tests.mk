@@ -22,6 +22,8 @@ RANKS ?= 64 128 256 512 1024 2048
 .PHONY: $(OTHER_MPIS:%=on-%) test-setup suite-programs released-programs $(TRIALS) check-fuzz check-nodes check-slurm \
 	check-files check-asan check-tsan check-coverage check-scale
 
+include test/sim/sim.mk
+
 test: test-setup
 	@test/run.sh $(BUILD) '$(ONLY)'
 
@@ -49,7 +51,7 @@ test-programs: suite-programs released-programs $(BUILD)/single/ftmr.h $(OTHER_M
 	$(if $(shell command -v smpicc),$(BUILD)/simulated)
 
 suite-programs: $(foreach backend,$(BACKENDS),$(EVERYWHERE:%=$(BUILD)/$(backend)/%)) \
-	$(ONCE:%=$(BUILD)/$(MAIN_BACKEND)/%) $(UNITS) $(TOOLS) $(BUILD)/gen $(BUILD)/sabotage.so
+	$(ONCE:%=$(BUILD)/$(MAIN_BACKEND)/%) $(UNITS) $(TOOLS) $(BUILD)/gen $(BUILD)/sabotage.so $(BUILD)/sim/sim
 
 $(OTHER_MPIS:%=on-%): on-%:
 	@$(MAKE) -s --no-print-directory MPICC=mpicc.$* MPIRUN=mpirun.$* BUILD=$(BUILD)/$* \

@@ -106,7 +106,7 @@ FTMR_INLINE uint64_t ftmr_no_prefix(ftmr_str key)
     FTMR_STATIC_ASSERT(2 > 0 FTMR_IF_GIVEN(key_order)(+1) FTMR_IF_GIVEN(partitioner)(+1),      \
                        "ftmr places sorted keys by their order, so they take no partitioner"); \
     FTMR_OUTLINE void name##_ftmr_drain(ftmr_emitter *emitter_, bool flush_);                  \
-    FTMR_OUTLINE bool name##_ftmr_settle(ftmr_settler *settler_);                              \
+    FTMR_OUTLINE bool name##_ftmr_make_run(ftmr_grouper *grouper_);                            \
     FTMR_FN uint64_t name##_ftmr_layout(void)                                                  \
     {                                                                                          \
         return ftmr_fingerprint_number(ftmr_layout_of_##K(), ftmr_layout_of_##V());            \
@@ -129,24 +129,24 @@ FTMR_INLINE uint64_t ftmr_no_prefix(ftmr_str key)
         FTMR_OR_ELSE(FTMR_IF_GIVEN(partitioner), name##_ftmr_partition) NULL,                  \
         #partitioner,                                                                          \
         name##_ftmr_drain,                                                                     \
-        name##_ftmr_settle};                                                                   \
+        name##_ftmr_make_run};                                                                 \
     FTMR_OUTLINE void name##_ftmr_drain(ftmr_emitter *emitter_, bool flush_)                   \
     {                                                                                          \
         ftmr_drain(emitter_, &name##_ftmr_shape, flush_);                                      \
     }                                                                                          \
-    FTMR_OUTLINE bool name##_ftmr_settle(ftmr_settler *settler_)                               \
+    FTMR_OUTLINE bool name##_ftmr_make_run(ftmr_grouper *grouper_)                             \
     {                                                                                          \
         return FTMR_OR_ELSE(FTMR_IF_GIVEN(key_order),                                          \
-                            ftmr_group_by_sorting(settler_, &name##_ftmr_shape, true))         \
-                   ftmr_group_if_ordered(settler_, &name##_ftmr_shape) ||                      \
-               ftmr_group_by_table(settler_, &name##_ftmr_shape);                              \
+                            ftmr_group_by_sorting(grouper_, &name##_ftmr_shape, true))         \
+                   ftmr_group_if_ordered(grouper_, &name##_ftmr_shape) ||                      \
+               ftmr_group_by_table(grouper_, &name##_ftmr_shape);                              \
     }
 
 #define FTMR_DATASET_RECORDS(name, K, V)                                                      \
     FTMR_HOT void name##_emit(name##_out out_, K key_, V value_)                              \
     {                                                                                         \
         char key_room_[sizeof key_], value_room_[sizeof value_];                              \
-        if (FTMR_ON_THREAD(out_.thread, &out_.task->job->status, "emitted"))                  \
+        if (FTMR_ON_THREAD(out_.thread, out_.task->status, "emitted"))                        \
             ftmr_emit(out_.emitter, &name##_ftmr_shape,                                       \
                       ftmr_key_bytes_of_##K(&key_, key_room_, &out_.task->encoders[0]),       \
                       ftmr_encode_##V(&value_, value_room_, &out_.task->encoders[1]));        \
@@ -190,7 +190,7 @@ FTMR_INLINE uint64_t ftmr_no_prefix(ftmr_str key)
     }                                                                                             \
     FTMR_HOT name##_out name##_ftmr_out(ftmr_task *task_, unsigned side_)                         \
     {                                                                                             \
-        name##_out out_ = {task_, &task_->job->emitters[side_], ftmr_this_thread()};              \
+        name##_out out_ = {task_, &task_->emitters[side_], ftmr_this_thread()};                   \
         return out_;                                                                              \
     }                                                                                             \
     FTMR_FN void name##_ftmr_declare(ftmr_call *call_, unsigned side_)                            \

@@ -57,24 +57,24 @@
 
 /* `type *name(ftmr_task *)`: this rank's own, zeroed and set up at its first use by
  * void set_up(ftmr_task *, type *), and given to void tear_down(type *) when the job closes. */
-#define FTMR_PER_RANK(name, type, set_up, tear_down)                                     \
-    FTMR_EXPECT(name##_ftmr_set_up, void, set_up, ftmr_task *, type *);                  \
-    FTMR_EXPECT(name##_ftmr_tear_down, void, tear_down, type *);                         \
-    FTMR_FN void name##_ftmr_finish(void *state_)                                        \
-    {                                                                                    \
-        FTMR_CHECKED(name##_ftmr_tear_down, tear_down)((type *)state_);                  \
-    }                                                                                    \
-    FTMR_FN void name##_ftmr_start(ftmr_task *task_, void *state_)                       \
-    {                                                                                    \
-        FTMR_CHECKED(name##_ftmr_set_up, set_up)(task_, (type *)state_);                 \
-    }                                                                                    \
-    FTMR_INLINE type *name(ftmr_task *task_)                                             \
-    {                                                                                    \
-        void *state_ = ftmr_find_cache(task_->job, __FILE__ ":" #name);                  \
-        return (type *)(state_ ? state_                                                  \
-                               : ftmr_add_cache(task_, __FILE__ ":" #name, sizeof(type), \
-                                                name##_ftmr_start, name##_ftmr_finish)); \
-    }                                                                                    \
+#define FTMR_PER_RANK(name, type, set_up, tear_down)                                        \
+    FTMR_EXPECT(name##_ftmr_set_up, void, set_up, ftmr_task *, type *);                     \
+    FTMR_EXPECT(name##_ftmr_tear_down, void, tear_down, type *);                            \
+    FTMR_FN void name##_ftmr_finish(void *state_)                                           \
+    {                                                                                       \
+        FTMR_CHECKED(name##_ftmr_tear_down, tear_down)((type *)state_);                     \
+    }                                                                                       \
+    FTMR_FN void name##_ftmr_start(ftmr_task *task_, void *state_)                          \
+    {                                                                                       \
+        FTMR_CHECKED(name##_ftmr_set_up, set_up)(task_, (type *)state_);                    \
+    }                                                                                       \
+    FTMR_INLINE type *name(ftmr_task *task_)                                                \
+    {                                                                                       \
+        void *state_ = ftmr_find_per_rank(task_, __FILE__ ":" #name);                       \
+        return (type *)(state_ ? state_                                                     \
+                               : ftmr_add_per_rank(task_, __FILE__ ":" #name, sizeof(type), \
+                                                   name##_ftmr_start, name##_ftmr_finish)); \
+    }                                                                                       \
     FTMR_END_OF_GENERATOR
 
 /* ---- The output of a stage that only adds to totals and tallies */

@@ -41,21 +41,12 @@ FTMR_FN ftmr_path ftmr_parent_of(const char *path)
     return size ? ftmr_path_of("%.*s", (int)(size - (size > 1)), path) : ftmr_path_of(".");
 }
 
-FTMR_FN int ftmr_open_file(const char *path, int flags, mode_t mode)
-{
-    int file;
-    do
-        file = open(path, flags | FTMR_O_CLOEXEC, mode);
-    while (file < 0 && errno == EINTR);
-    return file;
-}
-
 /* Returns how many bytes it read, fewer than `size` only at the end of the file, or -1. */
 FTMR_FN ssize_t ftmr_read_at(int file, void *data, size_t size, uint64_t offset)
 {
     size_t done = 0;
     while (done < size) {
-        ssize_t step = pread(file, (char *)data + done, size - done, (off_t)(offset + done));
+        ssize_t step = ftmr_read_some(file, (char *)data + done, size - done, offset + done);
         if (step == 0)
             break;
         if (step < 0 && errno != EINTR)
@@ -74,7 +65,7 @@ FTMR_FN bool ftmr_read_exactly(int file, void *data, size_t size, uint64_t offse
 FTMR_FN bool ftmr_write_at(int file, const void *data, size_t size, uint64_t offset)
 {
     for (size_t done = 0; done < size;) {
-        ssize_t step = pwrite(file, (const char *)data + done, size - done, (off_t)(offset + done));
+        ssize_t step = ftmr_write_some(file, (const char *)data + done, size - done, offset + done);
         if (step < 0 && errno != EINTR)
             return false;
         done += step > 0 ? (size_t)step : 0;
@@ -87,12 +78,12 @@ FTMR_FN bool ftmr_sync_and_close(int file, bool so_far)
 {
     if (file < 0)
         return false;
-    int result = so_far ? 0 : -1;
-    while (so_far && (result = fsync(file)) != 0 && errno == EINTR)
+    bool synced = false;
+    while (so_far && !(synced = ftmr_sync_file(file)) && errno == EINTR)
         continue;
-    bool synced = result == 0 || (so_far && errno == EINVAL); /* Some file systems cannot sync. */
+    synced |= so_far && errno == EINVAL; /* Some file systems cannot sync. */
     int reason = errno;
-    if (close(file) != 0 && errno != EINTR && synced)
+    if (!ftmr_close_file(file) && errno != EINTR && synced)
         return false;
     errno = reason;
     return synced;
@@ -125,14 +116,14 @@ FTMR_FN bool ftmr_read_file(ftmr_status *status, const char *path, ftmr_bytes *c
         }
     }
     if (file >= 0)
-        close(file);
+        ftmr_close_file(file);
     return step == 0;
 }
 
 FTMR_FN bool ftmr_exists(const char *path)
 {
-    struct stat info;
-    return lstat(path, &info) == 0;
+    ftmr_file_info info;
+    return ftmr_stat_link(path, &info);
 }
 
 /* As `mkdir -p`. */
@@ -141,7 +132,7 @@ FTMR_FN bool ftmr_make_directories(const char *path, mode_t mode)
     ftmr_path prefix = ftmr_path_of("%s/", path);
     for (char *slash = prefix.text; (slash = strchr(slash + 1, '/')); *slash = '/') {
         *slash = 0;
-        if (!ftmr_exists(prefix.text) && mkdir(prefix.text, mode) != 0 && errno != EEXIST)
+        if (!ftmr_exists(prefix.text) && !ftmr_make_directory(prefix.text, mode) && errno != EEXIST)
             return false;
     }
     return true;
@@ -161,23 +152,30 @@ FTMR_FN int ftmr_compare_names(const void *a, const void *b)
     return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
+typedef struct {
+    ftmr_status *status;
+    const char *prefix;
+    ftmr_names *names;
+} ftmr_name_filter;
+
+FTMR_FN void ftmr_filter_name(void *context, const char *name)
+{
+    const ftmr_name_filter *filter = (const ftmr_name_filter *)context;
+    if (!strncmp(name, filter->prefix, strlen(filter->prefix)))
+        FTMR_PUSH(filter->status, *filter->names, ftmr_copy_text(filter->status, name));
+}
+
 /* The sorted names in a directory that start with `prefix`. */
 FTMR_FN bool ftmr_list_directory(ftmr_status *status, const char *path, const char *prefix,
                                  ftmr_names *names)
 {
-    DIR *directory = opendir(path);
-    if (!directory)
-        return false;
-    for (struct dirent *entry; errno = 0, (entry = readdir(directory));)
-        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0 &&
-            !strncmp(entry->d_name, prefix, strlen(prefix)))
-            FTMR_PUSH(status, *names, ftmr_copy_text(status, entry->d_name));
+    ftmr_name_filter filter = {status, prefix, names};
+    bool listed = ftmr_read_directory(path, ftmr_filter_name, &filter);
     int reason = errno;
-    closedir(directory);
     if (names->count)
         qsort(names->at, names->count, sizeof *names->at, ftmr_compare_names);
     errno = reason;
-    return reason == 0;
+    return listed;
 }
 
 /* Removes the files whose names start with `prefix`, then the directory if nothing else is in it.
@@ -188,10 +186,10 @@ FTMR_FN void ftmr_remove_files(ftmr_status *status, const char *directory, const
     ftmr_list_directory(status, directory, prefix, &names);
     FTMR_EACH (name, names) {
         ftmr_path path = ftmr_path_of("%s/%s", directory, *name);
-        unlink(path.text);
+        ftmr_remove_file(path.text);
     }
     ftmr_names_free(&names);
-    rmdir(directory);
+    ftmr_remove_directory(directory);
 }
 
 #endif

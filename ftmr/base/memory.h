@@ -7,30 +7,12 @@
 
 #include "status.h"
 
-#define FTMR_HUGE_PAGE_BYTES (2 * FTMR_MIB)
 #define FTMR_RESERVE_BYTES (24 * FTMR_MIB)
-
-/* Zeroed pages, aligned so that the kernel can back them with huge ones. */
-FTMR_FN char *ftmr_map_pages(size_t bytes)
-{
-    size_t slack = FTMR_HUGE_PAGE_BYTES;
-    void *mapped =
-        mmap(NULL, bytes + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (mapped == MAP_FAILED)
-        return NULL;
-    size_t lead = ftmr_round_up((uintptr_t)mapped, slack) - (uintptr_t)mapped;
-    char *pages = (char *)mapped + lead;
-    if (lead)
-        munmap(mapped, lead);
-    munmap(pages + bytes, slack - lead);
-    madvise(pages, bytes, MADV_HUGEPAGE);
-    return pages;
-}
 
 FTMR_FN void ftmr_release_reserve(ftmr_status *status)
 {
     if (status->reserve)
-        munmap(status->reserve, FTMR_RESERVE_BYTES);
+        ftmr_unmap_pages(status->reserve, FTMR_RESERVE_BYTES);
     status->reserve = NULL;
 }
 
@@ -133,7 +115,7 @@ typedef struct {
 FTMR_FN void ftmr_buffer_free(ftmr_buffer *buffer)
 {
     if (buffer->data)
-        munmap(buffer->data, buffer->capacity);
+        ftmr_unmap_pages(buffer->data, buffer->capacity);
     buffer->data = NULL;
     buffer->capacity = 0;
 }

@@ -135,7 +135,7 @@ FTMR_FN void ftmr_pool_give(ftmr_pool *pool, ftmr_block *block)
         }
         ftmr_pool_add_hole(pool, slab, slab->pages + offset, order);
     } else {
-        munmap(block->data, block->capacity);
+        ftmr_unmap_pages(block->data, block->capacity);
     }
     block->data = NULL;
 }
@@ -159,7 +159,7 @@ FTMR_FN void ftmr_pool_free(ftmr_pool *pool)
         pool->slabs = slab->next;
         FTMR_ALLOW(slab->pages, FTMR_HUGE_PAGE_BYTES);
         if (!slab->stays_mapped)
-            munmap(slab->pages, FTMR_HUGE_PAGE_BYTES);
+            ftmr_unmap_pages(slab->pages, FTMR_HUGE_PAGE_BYTES);
         free(slab);
     }
 }

@@ -2,7 +2,7 @@
 #ifndef FTMR_BASE_STATUS_H
 #define FTMR_BASE_STATUS_H
 
-#include "platform.h"
+#include "../platform/system.h"
 
 /* What ftmr_close returns, fit to be the exit status. */
 enum { FTMR_DONE = 0, FTMR_FAILED = 1, FTMR_USAGE = 2, FTMR_STOPPED = 75 };
@@ -43,21 +43,23 @@ FTMR_FN bool ftmr_file_error(ftmr_status *status, const char *action, const char
 }
 
 /* One write, so that lines from different ranks do not mix. */
-FTMR_FN FTMR_PRINTF(1) void ftmr_say(const char *format, ...)
+FTMR_FN FTMR_PRINTF(1) void ftmr_log(const char *format, ...)
 {
-    char line[FTMR_MESSAGE_BYTES + 256];
+    char line[FTMR_MESSAGE_BYTES + 256] = "ftmr: ";
+    size_t used = strlen(line);
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(line, sizeof line, format, arguments);
+    vsnprintf(line + used, sizeof line - used - 1, format, arguments);
     va_end(arguments);
-    fprintf(stderr, "ftmr: %s\n", line);
+    memcpy(line + strlen(line), "\n", 2);
+    ftmr_write_log(line);
 }
 
 /* For a rank that cannot even report. Under ULFM, exit and MPI_Abort can hang the others. */
 FTMR_FN __attribute__((noreturn)) void ftmr_die(const char *reason)
 {
-    ftmr_say("%s; this rank ends", reason);
-    raise(SIGKILL);
+    ftmr_log("%s; this rank ends", reason);
+    ftmr_raise(SIGKILL);
     abort();
 }
 

@@ -3,7 +3,7 @@
 #ifndef FTMR_BASE_STR_H
 #define FTMR_BASE_STR_H
 
-#include "platform.h"
+#include "../platform/system.h"
 
 /* Bytes that belong to someone else. There is no final NUL, and there may be NULs inside. */
 typedef struct {

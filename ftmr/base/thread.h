@@ -1,30 +1,9 @@
-/* Keeping ftmr's threads and the host's apart. */
+/* Catching a callback that calls ftmr from a thread of its own, as in an OpenMP loop. Such calls
+ * would race, and come in no fixed order. */
 #ifndef FTMR_BASE_THREAD_H
 #define FTMR_BASE_THREAD_H
 
 #include "status.h"
-
-#ifdef __cplusplus
-extern "C"
-#endif
-    int
-    ftmr_mask_signals(int, const uint64_t *, uint64_t *) __asm__("pthread_sigmask");
-
-/* Starts a thread of ftmr's own. It takes no signal from outside, so the host's handlers run where
- * they would without it. */
-FTMR_FN bool ftmr_start_thread(pthread_t *thread, void *(*run)(void *), void *argument)
-{
-    enum { BLOCK = 0, SET = 2 };
-    uint64_t all[16] = {~(uint64_t)(1 << (SIGSEGV - 1) | 1 << (SIGBUS - 1) | 1 << (SIGFPE - 1))},
-             hosts[16];
-    ftmr_mask_signals(BLOCK, all, hosts);
-    bool started = pthread_create(thread, NULL, run, argument) == 0;
-    ftmr_mask_signals(SET, hosts, NULL);
-    return started;
-}
-
-/* ---- A callback that calls ftmr from a thread of its own, as in an OpenMP loop, is caught. Such
- * calls would race, and come in no fixed order. */
 
 /* Its address names the thread. Handles carry the address by value, so where a callback is inlined
  * the compiler sees that they are equal, and the check costs nothing. */

@@ -5,9 +5,9 @@
 #ifndef FTMR_CHECKPOINT_RECHECK_H
 #define FTMR_CHECKPOINT_RECHECK_H
 
-#include "../job/holdings.h"
+#include "../io/part.h"
+#include "../store/copy.h"
 #include "batches.h"
-#include "journal.h"
 
 enum { FTMR_MOST_RECHECKS = 8, FTMR_TWINS_COMPARED = 64 };
 
@@ -23,7 +23,7 @@ FTMR_FN bool ftmr_is_first_call(const ftmr_stage *stage)
 /* Of a task that gave nothing, and so would show little. */
 FTMR_FN ftmr_digest ftmr_empty_digest(const ftmr_stage *stage)
 {
-    ftmr_status *status = &stage->job->status;
+    ftmr_status *status = stage->lineage->status;
     ftmr_result result = FTMR_ZERO;
     ftmr_bytes packed = FTMR_ZERO;
     ftmr_digest digest = FTMR_ZERO;
@@ -57,17 +57,17 @@ FTMR_FN void ftmr_spread_rechecks(const ftmr_stage *stage, ftmr_bits *tasks)
                 break;
         }
         if (best != FTMR_NO_BIT)
-            ftmr_bits_add(&stage->job->status, tasks, best);
+            ftmr_bits_add(stage->lineage->status, tasks, best);
     }
 }
 
 /* A host that restarts further on makes the same call on a later state. The journal has that as a
  * twin: a later stage with the same signature. So one task that tells the two apart is rechecked.
  */
-FTMR_FN void ftmr_tell_from_twins(ftmr_stage *stage)
+FTMR_FN void ftmr_tell_from_twins(ftmr_stage *stage, ftmr_str later)
 {
     ftmr_bits *tasks = &stage->rechecks;
-    ftmr_str later = stage->job->checkpoints.to_replay;
+
     size_t left = ftmr_is_first_call(stage) ? SIZE_MAX : (size_t)FTMR_TWINS_COMPARED;
     for (; later.size && left; left--) {
         ftmr_journal_entry twin = ftmr_take_entry(&later);
@@ -82,80 +82,81 @@ FTMR_FN void ftmr_tell_from_twins(ftmr_stage *stage)
         if (telling < stage->marks.count) /* They may differ only past it. */
             stage->marks.at[telling].records = 0;
         if (telling != FTMR_NO_BIT && ftmr_bits_count(tasks) < 4 * FTMR_MOST_RECHECKS)
-            ftmr_bits_add(&stage->job->status, tasks, telling);
+            ftmr_bits_add(stage->lineage->status, tasks, telling);
     }
 }
 
 /* Whether inputs that are gone are computed again for this. With FTMR_RESUME=force, the user
  * vouches for what cannot be rechecked cheaply. */
-FTMR_FN bool ftmr_must_recheck(const ftmr_stage *stage)
+FTMR_FN bool ftmr_must_recheck(const ftmr_checkpoints *checkpoints, const ftmr_stage *stage)
 {
-    return ftmr_is_first_call(stage) && stage->job->settings.resume != FTMR_RESUME_FORCE;
+    return ftmr_is_first_call(stage) && checkpoints->settings->resume != FTMR_RESUME_FORCE;
 }
 
 /* For a stage that has just come from the journal. */
-FTMR_FN void ftmr_choose_rechecks(ftmr_stage *stage)
+FTMR_FN void ftmr_choose_rechecks(const ftmr_checkpoints *checkpoints, ftmr_stage *stage)
 {
-    ftmr_job *job = stage->job;
     bool has_inputs = true;
     FTMR_EACH_INPUT (member, stage)
-        has_inputs &=
-            (*member)->whole_epoch || ftmr_bits_has(&job->checkpoints.on_disk, (*member)->id);
-    if (stage->call.inputs[0]
-            ->is_in_doubt) { /* All of it is read again, to the end of each task. */
+        has_inputs &= (*member)->whole_epoch || ftmr_bits_has(&checkpoints->on_disk, (*member)->id);
+    if (stage->call.inputs[0]->is_in_doubt) { /* All is read again, to the end of each task. */
         FTMR_EACH_BIT (task, &stage->known)
             if (task < stage->tasks)
-                ftmr_bits_add(&job->status, &stage->rechecks, task);
+                ftmr_bits_add(checkpoints->status, &stage->rechecks, task);
         FTMR_LIST_FREE(stage->marks);
-    } else if (stage->call.has_callback && (has_inputs || ftmr_must_recheck(stage))) {
+    } else if (stage->call.has_callback && (has_inputs || ftmr_must_recheck(checkpoints, stage))) {
         ftmr_spread_rechecks(stage, &stage->rechecks);
-        ftmr_tell_from_twins(stage);
+        ftmr_tell_from_twins(stage, checkpoints->journal.to_replay);
     }
 }
 
 /* ---- Their inputs */
 
-/* For a stage that has just run. In a loop, only iterations 1, 2, 3, 5, 9, ... keep theirs. */
-FTMR_FN void ftmr_keep_recheck_inputs(const ftmr_stage *stage)
+/* For a stage that has just run: the task whose input should be kept, or FTMR_NO_BIT. In a loop,
+ * only iterations 1, 2, 3, 5, 9, ... have one. */
+FTMR_FN uint32_t ftmr_task_to_keep(const ftmr_stage *stage)
 {
-    ftmr_job *job = stage->job;
     ftmr_bits tasks = FTMR_ZERO;
-    if (!job->checkpoints.enabled || !stage->call.has_callback || !ftmr_reads_partitions(stage) ||
-        stage->repeat & (stage->repeat - 1))
-        return;
-    ftmr_spread_rechecks(stage, &tasks);
+    if (stage->call.has_callback && ftmr_reads_partitions(stage) &&
+        !(stage->repeat & (stage->repeat - 1)))
+        ftmr_spread_rechecks(stage, &tasks);
     uint32_t index = ftmr_bits_next(&tasks, 0);
     free(tasks.at);
+    return index;
+}
+
+/* On the owner of that task's partition. */
+FTMR_FN void ftmr_keep_recheck_inputs(ftmr_checkpoints *checkpoints, ftmr_store *store,
+                                      const ftmr_stage *stage, uint32_t index)
+{
     FTMR_EACH_INPUT (each, stage) {
         ftmr_dataset *member = *each;
-        if (index == FTMR_NO_BIT || ftmr_own_index(job, index) ||
-            ftmr_is_from_arrays(member->stage) || ftmr_bits_has(&member->kept_for_recheck, index) ||
+        if (ftmr_is_from_arrays(member->stage) || ftmr_bits_has(&member->kept_for_recheck, index) ||
             !member->partitions || !ftmr_is_complete(member, &member->partitions[index]))
             continue;
-        ftmr_bits_add(&job->status, &member->kept_for_recheck, index);
-        ftmr_copy_partition(member, index, NULL, FTMR_FRAME_PARTITION,
-                            &job->checkpoints.recheck_inputs);
+        ftmr_bits_add(checkpoints->status, &member->kept_for_recheck, index);
+        ftmr_copy_partition(store, member, index, NULL, false, &checkpoints->recheck_inputs);
     }
 }
 
 /* With the next checkpoint, each gets a file that stays until the job is done. */
-FTMR_FN void ftmr_save_recheck_inputs(ftmr_job *job)
+FTMR_FN void ftmr_save_recheck_inputs(ftmr_checkpoints *checkpoints)
 {
-    ftmr_pieces *pieces = &job->checkpoints.recheck_inputs;
+    ftmr_pieces *pieces = &checkpoints->recheck_inputs;
     if (!pieces->count)
         return;
-    ftmr_batch *batch = FTMR_NEW(&job->status, ftmr_batch, 1);
-    ftmr_errand *file = NULL;
+    ftmr_batch *batch = FTMR_NEW(checkpoints->status, ftmr_batch, 1);
+    ftmr_file_op *file = NULL;
     FTMR_EACH (piece, *pieces) {
         ftmr_frame frame = (*piece)->frame;
-        ftmr_path name = ftmr_path_of("test-%" PRIu32 "-%d-%" PRIu32, frame.dataset, job->wire.rank,
-                                      frame.partition);
-        file = file ? file : ftmr_add_errand(job, batch, FTMR_WRITE_FILE, name.text);
-        ftmr_add_to_file(job, file, *piece);
-        file = frame.kind == FTMR_FRAME_PARTITION ? NULL : file;
+        ftmr_path name = ftmr_path_of("test-%" PRIu32 "-%d-%" PRIu32, frame.dataset,
+                                      checkpoints->rank, frame.partition);
+        file = file ? file : ftmr_add_file_op(checkpoints, batch, FTMR_WRITE_FILE, name.text);
+        ftmr_add_to_file(checkpoints, file, *piece);
+        file = frame.kind == FTMR_FRAME_COPY ? NULL : file;
     }
     pieces->count = 0;
-    ftmr_submit(job, batch);
+    ftmr_submit(checkpoints, batch);
 }
 
 #endif

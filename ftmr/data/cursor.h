@@ -23,7 +23,7 @@ typedef struct {
 } ftmr_window;
 
 typedef struct {
-    ftmr_store *store;
+    ftmr_pager *pager;
     const ftmr_shape *shape;
     FTMR_LIST(ftmr_head) heads;
     uintptr_t thread;               /* If not 0, the only one that may fetch values. */
@@ -45,12 +45,12 @@ typedef struct {
 
 /* ---- Heads */
 
-FTMR_FN bool ftmr_head_enter(ftmr_store *store, ftmr_head *head, ftmr_piece *const *piece)
+FTMR_FN bool ftmr_head_enter(ftmr_pager *pager, ftmr_head *head, ftmr_piece *const *piece)
 {
     if (!head->done)
-        ftmr_unpin(store, *head->piece);
+        ftmr_unpin(pager, *head->piece);
     head->piece = piece;
-    head->done = piece == head->pieces_end || !ftmr_pin(store, *piece);
+    head->done = piece == head->pieces_end || !ftmr_pin(pager, *piece);
     if (head->done)
         return false;
     head->at = ftmr_payload(*piece);
@@ -59,9 +59,9 @@ FTMR_FN bool ftmr_head_enter(ftmr_store *store, ftmr_head *head, ftmr_piece *con
     return true;
 }
 
-FTMR_HOT bool ftmr_head_next_segment(ftmr_store *store, const ftmr_shape *shape, ftmr_head *head)
+FTMR_HOT bool ftmr_head_next_segment(ftmr_pager *pager, const ftmr_shape *shape, ftmr_head *head)
 {
-    if (FTMR_UNLIKELY(head->at == head->end) && !ftmr_head_enter(store, head, head->piece + 1))
+    if (FTMR_UNLIKELY(head->at == head->end) && !ftmr_head_enter(pager, head, head->piece + 1))
         return false;
     const char *at = head->at;
     head->now = ftmr_read_segment(&at, shape);
@@ -74,7 +74,7 @@ FTMR_HOT void ftmr_head_next_key(ftmr_cursor *cursor, const ftmr_shape *shape, f
 {
     for (bool same_key = true; same_key;) {
         same_key = head->now.later != 0;
-        if (!ftmr_head_next_segment(cursor->store, shape, head))
+        if (!ftmr_head_next_segment(cursor->pager, shape, head))
             return;
     }
     if (cursor->ordered)
@@ -96,13 +96,13 @@ FTMR_HOT uint64_t ftmr_order_at_mark(const ftmr_shape *shape, const ftmr_piece *
 }
 
 /* Skips to the last mark before `order`, so that a search costs the log of the distance. */
-FTMR_HOT void ftmr_head_skip(ftmr_store *store, const ftmr_shape *shape, ftmr_head *head,
+FTMR_HOT void ftmr_head_skip(ftmr_pager *pager, const ftmr_shape *shape, ftmr_head *head,
                              uint64_t order)
 {
     ftmr_piece *const *piece = head->piece;
-    while (piece + 1 < head->pieces_end && piece[1]->frame.first < order)
+    while (piece + 1 < head->pieces_end && piece[1]->frame.first_order < order)
         piece++;
-    if (piece != head->piece && !ftmr_head_enter(store, head, piece))
+    if (piece != head->piece && !ftmr_head_enter(pager, head, piece))
         return;
     ftmr_str marks = ftmr_marks_of(*piece);
     size_t mark = head->mark, count = marks.size / 4, step = 1;
@@ -122,11 +122,11 @@ FTMR_HOT void ftmr_head_skip(ftmr_store *store, const ftmr_shape *shape, ftmr_he
 
 /* ---- Cursors */
 
-FTMR_FN void ftmr_cursor_open(ftmr_cursor *cursor, ftmr_store *store, const ftmr_shape *shape,
+FTMR_FN void ftmr_cursor_open(ftmr_cursor *cursor, ftmr_pager *pager, const ftmr_shape *shape,
                               bool ordered)
 {
     memset(cursor, 0, sizeof *cursor);
-    cursor->store = store;
+    cursor->pager = pager;
     cursor->shape = shape;
     cursor->ordered = ordered;
 }
@@ -139,17 +139,17 @@ FTMR_FN void ftmr_cursor_add(ftmr_cursor *cursor, const ftmr_pieces *run)
         return;
     head.pieces_end = run->at + run->count;
     head.done = true;
-    head.taken = ftmr_head_enter(cursor->store, &head, run->at); /* So the first step reads. */
-    FTMR_PUSH(cursor->store->status, cursor->heads, head);
+    head.taken = ftmr_head_enter(cursor->pager, &head, run->at); /* So the first step reads. */
+    FTMR_PUSH(cursor->pager->status, cursor->heads, head);
     cursor->ordered |= cursor->heads.count > 1;
 }
 
 FTMR_FN void ftmr_cursor_unpin_values(ftmr_cursor *cursor)
 {
     while (cursor->pinned.count)
-        ftmr_unpin(cursor->store, cursor->pinned.at[--cursor->pinned.count]);
+        ftmr_unpin(cursor->pager, cursor->pinned.at[--cursor->pinned.count]);
     while (cursor->windows.count)
-        ftmr_unpin(cursor->store, cursor->windows.at[--cursor->windows.count].piece);
+        ftmr_unpin(cursor->pager, cursor->windows.at[--cursor->windows.count].piece);
 }
 
 FTMR_FN void ftmr_cursor_close(ftmr_cursor *cursor)
@@ -157,7 +157,7 @@ FTMR_FN void ftmr_cursor_close(ftmr_cursor *cursor)
     ftmr_cursor_unpin_values(cursor);
     free(cursor->pinned.at);
     FTMR_EACH (head, cursor->heads)
-        ftmr_head_enter(cursor->store, head, head->pieces_end);
+        ftmr_head_enter(cursor->pager, head, head->pieces_end);
     free(cursor->windows.at);
     free(cursor->heads.at);
     free(cursor->sum.at);
@@ -184,7 +184,7 @@ FTMR_HOT void ftmr_cursor_seek(ftmr_cursor *cursor, const ftmr_shape *shape, con
         for (unsigned steps = 0;
              !head->done && (head->taken || ftmr_compare_heads(shape, head, lead) < 0); steps++) {
             if (steps == 3)
-                ftmr_head_skip(cursor->store, shape, head, lead->order);
+                ftmr_head_skip(cursor->pager, shape, head, lead->order);
             if (!head->done)
                 ftmr_head_next_key(cursor, shape, head);
             head->taken = false;
@@ -199,7 +199,7 @@ FTMR_OUTLINE const char *ftmr_cursor_sum(ftmr_cursor *cursor)
         if (head->taken && cursor->sum.count)
             cursor->shape->combine(cursor->sum.at, head->now.values.data);
         else if (head->taken)
-            ftmr_bytes_add(cursor->store->status, &cursor->sum, head->now.values.data,
+            ftmr_bytes_add(cursor->pager->status, &cursor->sum, head->now.values.data,
                            cursor->shape->value_size);
     return cursor->sum.at;
 }
@@ -247,7 +247,7 @@ FTMR_HOT ftmr_values ftmr_cursor_values(ftmr_cursor *cursor, const ftmr_shape *s
 FTMR_FN bool ftmr_cursor_show(ftmr_cursor *cursor, const void *iterator, ftmr_piece *const *pieces,
                               size_t index, bool *lasting)
 {
-    ftmr_store *store = cursor->store;
+    ftmr_pager *pager = cursor->pager;
     ftmr_piece *piece = pieces[index];
     ftmr_window *window = NULL;
     *lasting = !index;
@@ -259,17 +259,17 @@ FTMR_FN bool ftmr_cursor_show(ftmr_cursor *cursor, const void *iterator, ftmr_pi
         *lasting = cursor->pinned.at[i] == piece;
     if (*lasting)
         return true;
-    if (!ftmr_pin(store, piece))
+    if (!ftmr_pin(pager, piece))
         return false;
     size_t bytes = ftmr_max(ftmr_piece_bytes(piece), FTMR_PAGE_BYTES);
     ftmr_window opened = {iterator, piece};
-    if ((*lasting = (cursor->pinned.count + 1) * bytes <= store->budget_bytes / 8)) {
-        FTMR_PUSH(store->status, cursor->pinned, piece);
+    if ((*lasting = (cursor->pinned.count + 1) * bytes <= pager->budget_bytes / 8)) {
+        FTMR_PUSH(pager->status, cursor->pinned, piece);
     } else if (window) {
-        ftmr_unpin(store, window->piece);
+        ftmr_unpin(pager, window->piece);
         *window = opened;
     } else {
-        FTMR_PUSH(store->status, cursor->windows, opened);
+        FTMR_PUSH(pager->status, cursor->windows, opened);
     }
     return true;
 }
@@ -279,7 +279,7 @@ FTMR_FN bool ftmr_cursor_show(ftmr_cursor *cursor, const void *iterator, ftmr_pi
 FTMR_OUTLINE void ftmr_values_fetch(ftmr_values *values, const void *iterator)
 {
     ftmr_cursor *cursor = values->cursor;
-    if (cursor->thread && !FTMR_ON_THREAD(cursor->thread, cursor->store->status, "took values"))
+    if (cursor->thread && !FTMR_ON_THREAD(cursor->thread, cursor->pager->status, "took values"))
         return;
     while (!values->left_in_run) {
         const ftmr_head *next = &cursor->heads.at[values->next_head++];

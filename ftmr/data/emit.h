@@ -6,7 +6,7 @@
 #define FTMR_DATA_EMIT_H
 
 #include "combiner.h"
-#include "sieve.h"
+#include "combining_cache.h"
 
 FTMR_HOT void ftmr_emit(ftmr_emitter *emitter, const ftmr_shape *shape, ftmr_str key,
                         ftmr_str value)

@@ -22,7 +22,7 @@ typedef struct {
 /* The part of an emitter that a checkpoint in the middle of a task keeps, besides its table. */
 typedef struct {
     uint64_t seen;        /* Records that the table has taken since it was last empty or judged, */
-    uint64_t misses;      /* and in a sieve, how many of them found no sum to join. */
+    uint64_t misses;      /* and in a combining cache, how many of them found no sum to join. */
     uint64_t limit;       /* Keys or misses at which it is judged; 0 until it is started. */
     uint64_t pause_pages; /* While not 0, records pass the combiner by. */
     uint64_t pauses;
@@ -42,7 +42,7 @@ typedef struct ftmr_emitter {
     ftmr_str long_keys[FTMR_BATCH];
     char long_key_copies[FTMR_BATCH][FTMR_WAITING_KEY_BYTES];
 
-    ftmr_store *store;
+    ftmr_pager *pager;
     const ftmr_shape *shape;
     ftmr_frame frame;
     size_t page_bytes;
@@ -56,11 +56,11 @@ FTMR_FN size_t ftmr_page_bytes_for(uint32_t partitions)
     return ftmr_clamp(8 * FTMR_MIB >> ftmr_log2_up(partitions), 4 * FTMR_KIB, FTMR_PAGE_BYTES);
 }
 
-FTMR_FN void ftmr_emitter_start(ftmr_emitter *emitter, ftmr_store *store, const ftmr_shape *shape,
+FTMR_FN void ftmr_emitter_start(ftmr_emitter *emitter, ftmr_pager *pager, const ftmr_shape *shape,
                                 ftmr_frame frame, uint32_t partitions, const ftmr_ranges *ranges)
 {
-    ftmr_status *status = emitter->table.status = store->status;
-    emitter->store = store;
+    ftmr_status *status = emitter->table.status = pager->status;
+    emitter->pager = pager;
     emitter->shape = shape;
     emitter->frame = frame;
     emitter->partitions = partitions;
@@ -81,9 +81,9 @@ FTMR_FN void ftmr_emitter_start(ftmr_emitter *emitter, ftmr_store *store, const 
 FTMR_FN void ftmr_emitter_reset(ftmr_emitter *emitter)
 {
     for (uint32_t partition = 0; partition < emitter->partitions; partition++)
-        ftmr_release(emitter->store, emitter->open.at[partition]);
-    ftmr_release_all(emitter->store, &emitter->sealed);
-    ftmr_emitter_start(emitter, emitter->store, emitter->shape, emitter->frame, emitter->partitions,
+        ftmr_release(emitter->pager, emitter->open.at[partition]);
+    ftmr_release_all(emitter->pager, &emitter->sealed);
+    ftmr_emitter_start(emitter, emitter->pager, emitter->shape, emitter->frame, emitter->partitions,
                        emitter->ranges);
 }
 
@@ -104,11 +104,11 @@ FTMR_FN void ftmr_lane_seal(ftmr_emitter *emitter, uint32_t partition)
     ftmr_lane *lane = &emitter->lanes[partition];
     piece->frame.size = (size_t)(lane->at - ftmr_payload(piece));
     piece->frame.checksum = ftmr_checksum(&piece->frame, ftmr_payload(piece));
-    ftmr_piece_seal(emitter->store, piece);
-    if (emitter->store->status->code == FTMR_FAILED)
-        ftmr_release(emitter->store, piece);
+    ftmr_piece_seal(emitter->pager, piece);
+    if (emitter->pager->status->code == FTMR_FAILED)
+        ftmr_release(emitter->pager, piece);
     else
-        FTMR_PUSH(emitter->store->status, emitter->sealed, piece);
+        FTMR_PUSH(emitter->pager->status, emitter->sealed, piece);
     emitter->open.at[partition] = NULL;
     lane->at = lane->end = NULL;
 }
@@ -116,7 +116,7 @@ FTMR_FN void ftmr_lane_seal(ftmr_emitter *emitter, uint32_t partition)
 FTMR_FN bool ftmr_lane_turn_page(ftmr_emitter *emitter, uint32_t partition, size_t room)
 {
     if (room > FTMR_MOST_RECORD_BYTES)
-        return FTMR_ERROR(emitter->store->status,
+        return FTMR_ERROR(emitter->pager->status,
                           "a record of %zu bytes was emitted to %s; the limit is 1 GiB", room,
                           emitter->shape->name);
     if (emitter->open.at[partition]) {
@@ -124,7 +124,7 @@ FTMR_FN bool ftmr_lane_turn_page(ftmr_emitter *emitter, uint32_t partition, size
         emitter->combiner.pause_pages -= emitter->combiner.pause_pages != 0;
     }
     size_t capacity = ftmr_max(emitter->page_bytes, FTMR_FRAME_BYTES + room);
-    ftmr_piece *piece = emitter->open.at[partition] = ftmr_piece_new(emitter->store, capacity);
+    ftmr_piece *piece = emitter->open.at[partition] = ftmr_piece_new(emitter->pager, capacity);
     if (!piece)
         return false;
     piece->frame = emitter->frame;

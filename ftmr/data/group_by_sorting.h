@@ -11,22 +11,22 @@ FTMR_INLINE int ftmr_compare_records(const void *context, const char *a, const c
     return ftmr_compare_keys(shape, first, ftmr_read_item(&b, shape->key_size));
 }
 
-FTMR_HOT size_t ftmr_list_records(ftmr_settler *settler, const ftmr_shape *shape)
+FTMR_HOT size_t ftmr_list_records(ftmr_grouper *grouper, const ftmr_shape *shape)
 {
-    ftmr_store *store = settler->store;
-    ftmr_buffer *buffer = &settler->table->spare;
+    ftmr_pager *pager = grouper->pager;
+    ftmr_buffer *buffer = &grouper->table.spare;
     size_t count = 0;
-    for (size_t pinned_bytes = 0; settler->taken < settler->offered; settler->taken++) {
-        ftmr_piece *piece = settler->records[settler->taken];
+    for (size_t pinned_bytes = 0; grouper->taken < grouper->offered; grouper->taken++) {
+        ftmr_piece *piece = grouper->records[grouper->taken];
         size_t entry_bytes = count * sizeof(ftmr_entry);
         pinned_bytes += piece->block.capacity;
-        if (settler->taken && (pinned_bytes > store->budget_bytes / 4 * 3 ||
-                               2 * entry_bytes + pinned_bytes / 2 > settler->work_bytes))
+        if (grouper->taken && (pinned_bytes > pager->budget_bytes / 4 * 3 ||
+                               2 * entry_bytes + pinned_bytes / 2 > grouper->work_bytes))
             break;
         size_t most = ftmr_min(piece->frame.size, FTMR_PAGE_BYTES);
-        if (!ftmr_buffer_reserve(store->status, buffer,
+        if (!ftmr_buffer_reserve(pager->status, buffer,
                                  2 * (entry_bytes + most * sizeof(ftmr_entry)), entry_bytes) ||
-            !ftmr_pin(store, piece))
+            !ftmr_pin(pager, piece))
             break;
         ftmr_entry *entries = (ftmr_entry *)(void *)buffer->data;
         for (const char *at = ftmr_payload(piece), *end = at + piece->frame.size; at < end;
@@ -39,7 +39,7 @@ FTMR_HOT size_t ftmr_list_records(ftmr_settler *settler, const ftmr_shape *shape
 }
 
 /* Puts the records that have the first one's key, and returns how many they are. */
-FTMR_HOT size_t ftmr_put_equal_records(ftmr_settler *settler, const ftmr_shape *shape,
+FTMR_HOT size_t ftmr_put_equal_records(ftmr_grouper *grouper, const ftmr_shape *shape,
                                        const ftmr_entry *entries, size_t count, bool combining)
 {
     const char *at = entries->item;
@@ -53,8 +53,8 @@ FTMR_HOT size_t ftmr_put_equal_records(ftmr_settler *settler, const ftmr_shape *
         if (ftmr_compare_keys(shape, key, ftmr_read_item(&at, shape->key_size)))
             break;
         ftmr_str value = ftmr_read_item(&at, shape->value_size);
-        ftmr_buffer *buffer = &settler->values;
-        if (!ftmr_buffer_reserve(settler->store->status, buffer,
+        ftmr_buffer *buffer = &grouper->values;
+        if (!ftmr_buffer_reserve(grouper->pager->status, buffer,
                                  values.size + ftmr_item_room(shape->value_size, value),
                                  equal > 1 ? values.size : 0))
             return count;
@@ -67,14 +67,14 @@ FTMR_HOT size_t ftmr_put_equal_records(ftmr_settler *settler, const ftmr_shape *
             end = ftmr_write_item(end, shape->value_size, value);
         values = ftmr_str_of(buffer->data, (size_t)(end - buffer->data));
     }
-    ftmr_put_group(settler, shape, key, values, shape->combine && combining ? 1 : equal);
+    ftmr_put_group(grouper, shape, key, values, shape->combine && combining ? 1 : equal);
     return equal;
 }
 
-FTMR_HOT bool ftmr_group_by_sorting(ftmr_settler *settler, const ftmr_shape *shape, bool combining)
+FTMR_HOT bool ftmr_group_by_sorting(ftmr_grouper *grouper, const ftmr_shape *shape, bool combining)
 {
-    size_t count = ftmr_list_records(settler, shape);
-    ftmr_entry *entries = (ftmr_entry *)(void *)settler->table->spare.data;
+    size_t count = ftmr_list_records(grouper, shape);
+    ftmr_entry *entries = (ftmr_entry *)(void *)grouper->table.spare.data;
     if (shape->key_prefix && !shape->compare_keys && shape->key_size == FTMR_VARIABLE)
         ftmr_sort_strings(entries, entries + count, count, 0, 16);
     else
@@ -84,11 +84,11 @@ FTMR_HOT bool ftmr_group_by_sorting(ftmr_settler *settler, const ftmr_shape *sha
         __builtin_prefetch(ahead);
         __builtin_prefetch(ahead + 64);
         __builtin_prefetch(ahead + 112);
-        at += ftmr_put_equal_records(settler, shape, entries + at, count - at, combining);
+        at += ftmr_put_equal_records(grouper, shape, entries + at, count - at, combining);
     }
-    for (size_t i = 0; i < settler->taken; i++)
-        ftmr_unpin(settler->store, settler->records[i]);
-    return settler->store->status->code != FTMR_FAILED;
+    for (size_t i = 0; i < grouper->taken; i++)
+        ftmr_unpin(grouper->pager, grouper->records[i]);
+    return grouper->pager->status->code != FTMR_FAILED;
 }
 
 #endif

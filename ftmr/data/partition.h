@@ -4,7 +4,7 @@
 #define FTMR_DATA_PARTITION_H
 
 #include "../base/bits.h"
-#include "settle.h"
+#include "grouping.h"
 
 typedef struct {
     uint32_t folded; /* The run stands for the tasks below this. */
@@ -19,10 +19,10 @@ typedef struct {
     ftmr_bits saved_tasks;
 } ftmr_partition;
 
-FTMR_FN void ftmr_partition_clear(ftmr_store *store, ftmr_partition *partition)
+FTMR_FN void ftmr_partition_clear(ftmr_pager *pager, ftmr_partition *partition)
 {
-    ftmr_release_all(store, &partition->run);
-    ftmr_release_all(store, &partition->blocks);
+    ftmr_release_all(pager, &partition->run);
+    ftmr_release_all(pager, &partition->blocks);
     free(partition->tasks.at);
     free(partition->saved_tasks.at);
     memset(partition, 0, sizeof *partition);
@@ -59,16 +59,16 @@ FTMR_FN void ftmr_take_blocks(ftmr_status *status, ftmr_partition *partition, ui
 }
 
 /* Takes into the run every block before the first gap. */
-FTMR_FN void ftmr_partition_fold(ftmr_settler *settler, const ftmr_shape *shape, ftmr_frame frame,
+FTMR_FN void ftmr_partition_fold(ftmr_grouper *grouper, const ftmr_shape *shape, ftmr_frame frame,
                                  ftmr_partition *partition)
 {
     ftmr_pieces taken = FTMR_ZERO;
     partition->folded = ftmr_first_gap(partition);
     partition->copied_to = 0;
-    ftmr_take_blocks(settler->store->status, partition, partition->folded, &taken);
+    ftmr_take_blocks(grouper->pager->status, partition, partition->folded, &taken);
     if (taken.count)
         partition->records =
-            ftmr_settle(settler, shape, frame, &partition->run, taken.at, taken.count);
+            ftmr_group_records(grouper, shape, frame, &partition->run, taken.at, taken.count);
     free(taken.at);
 }
 
@@ -83,7 +83,7 @@ FTMR_FN void ftmr_weigh_fold(const ftmr_partition *partition, size_t *run_bytes,
 }
 
 /* Of the keys and values in a run, however they are cut into segments and pieces. */
-FTMR_OUTLINE ftmr_digest ftmr_digest_run(ftmr_store *store, const ftmr_shape *shape,
+FTMR_OUTLINE ftmr_digest ftmr_digest_run(ftmr_pager *pager, const ftmr_shape *shape,
                                          const ftmr_pieces *run)
 {
     const size_t step = 64 * FTMR_KIB;
@@ -92,11 +92,11 @@ FTMR_OUTLINE ftmr_digest ftmr_digest_run(ftmr_store *store, const ftmr_shape *sh
     ftmr_head head = FTMR_ZERO;
     head.pieces_end = run->count ? run->at + run->count : run->at;
     head.done = true;
-    ftmr_head_enter(store, &head, run->at);
-    for (bool starts = true; !head.done && ftmr_head_next_segment(store, shape, &head);
+    ftmr_head_enter(pager, &head, run->at);
+    for (bool starts = true; !head.done && ftmr_head_next_segment(pager, shape, &head);
          starts = !head.now.later) {
         ftmr_segment now = head.now;
-        FTMR_LIST_RESERVE(store->status, held, held.count + now.key.size + now.values.size + 64);
+        FTMR_LIST_RESERVE(pager->status, held, held.count + now.key.size + now.values.size + 64);
         char *at = held.at + held.count;
         if (starts)
             at = ftmr_write_varint(ftmr_write_item(at, FTMR_VARIABLE, now.key),
@@ -138,11 +138,11 @@ FTMR_FN void ftmr_partition_describe(ftmr_status *status, const ftmr_partition *
 }
 
 /* Takes what is new from a copy, and releases the rest. A copy with a piece missing is ignored. */
-FTMR_FN void ftmr_partition_merge(ftmr_store *store, ftmr_partition *partition, ftmr_pieces *pieces,
+FTMR_FN void ftmr_partition_merge(ftmr_pager *pager, ftmr_partition *partition, ftmr_pieces *pieces,
                                   ftmr_str summary)
 {
     if (ftmr_unpack_number(&summary) != pieces->count) {
-        ftmr_release_all(store, pieces);
+        ftmr_release_all(pager, pieces);
         return;
     }
     uint32_t folded = (uint32_t)ftmr_unpack_number(&summary);
@@ -150,8 +150,8 @@ FTMR_FN void ftmr_partition_merge(ftmr_store *store, ftmr_partition *partition, 
     ftmr_str tasks = ftmr_unpack_bytes(&summary);
     bool newer_run = folded > partition->folded;
     if (newer_run) {
-        ftmr_take_blocks(store->status, partition, folded, &partition->run);
-        ftmr_release_all(store, &partition->run);
+        ftmr_take_blocks(pager->status, partition, folded, &partition->run);
+        ftmr_release_all(pager, &partition->run);
         partition->folded = folded;
         partition->records = records;
         partition->copied_to = 0;
@@ -159,14 +159,14 @@ FTMR_FN void ftmr_partition_merge(ftmr_store *store, ftmr_partition *partition, 
     FTMR_EACH (piece, *pieces) {
         bool in_run = (*piece)->frame.kind == FTMR_FRAME_GROUPS;
         if (in_run && newer_run)
-            FTMR_PUSH(store->status, partition->run, *piece);
+            FTMR_PUSH(pager->status, partition->run, *piece);
         else if (!in_run && !ftmr_bits_has(&partition->tasks, (*piece)->frame.task))
-            FTMR_PUSH(store->status, partition->blocks, *piece);
+            FTMR_PUSH(pager->status, partition->blocks, *piece);
         else
-            ftmr_release(store, *piece);
+            ftmr_release(pager, *piece);
     }
     pieces->count = 0;
-    ftmr_bits_merge(store->status, &partition->tasks, tasks);
+    ftmr_bits_merge(pager->status, &partition->tasks, tasks);
 }
 
 #endif

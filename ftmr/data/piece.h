@@ -9,28 +9,33 @@
 #include "../base/hash.h"
 #include "../base/pool.h"
 
-/* The values are stored in checkpoints. */
+/* The numbered ones are stored in checkpoints. The others are messages; see round/messages.h. */
 typedef enum {
-    FTMR_FRAME_RECORDS = 1,   /* What one task emitted for one partition, or part of that. */
-    FTMR_FRAME_GROUPS = 2,    /* Part of a run: a partition's keys in order, with their values. */
-    FTMR_FRAME_PARTITION = 3, /* Says what the pieces before it amount to. */
+    FTMR_FRAME_RECORDS = 1, /* What one task emitted for one partition, or part of that. */
+    FTMR_FRAME_GROUPS = 2,  /* Part of a run: a partition's keys in order, with their values. */
+    FTMR_FRAME_COPY = 3,    /* Says what the pieces before it amount to; see store/copy.h. */
     FTMR_FRAME_JOURNAL = 4,
     FTMR_FRAME_PROGRESS = 5,
     FTMR_FRAME_SEAL = 6, /* Ends a file. */
     FTMR_FRAME_CLAIM,
     FTMR_FRAME_REPORT,
-    FTMR_FRAME_TO_SAVE, /* As FTMR_FRAME_PARTITION, for the rank that writes the checkpoint. */
-    FTMR_FRAME_ALL_TO_SAVE,
-    FTMR_FRAME_ACCOUNT,
-    FTMR_FRAME_SAYINGS,
-    FTMR_FRAME_FENCE, /* Nothing but sayings will follow in this round. */
-    FTMR_FRAME_LAST   /* Nothing at all will. */
+    FTMR_FRAME_COPY_TO_SAVE,
+    FTMR_FRAME_ALL_OFFERED,
+    FTMR_FRAME_METRICS,
+    FTMR_FRAME_STATUS,
+    FTMR_FRAME_FENCE,
+    FTMR_FRAME_LAST
 } ftmr_frame_kind;
 
 typedef struct {
     uint32_t kind, dataset, task, partition;
-    uint64_t size;  /* Of the payload. */
-    uint64_t first; /* In a run, the order of the first key. */
+    uint64_t size; /* Of the payload. */
+    union {
+        uint64_t first_order; /* Of the first key in part of a run. */
+        uint64_t signature;   /* Of a copy's dataset, or of the stage of a task's progress. */
+        uint64_t layout;      /* Of the types of a saved dataset, in its first frame; */
+        uint64_t sequence;    /* and its other frames are numbered. */
+    };
     ftmr_digest checksum;
 } ftmr_frame;
 
@@ -47,6 +52,7 @@ typedef struct ftmr_piece {
 
 typedef FTMR_LIST(ftmr_piece *) ftmr_pieces;
 
+/* Keeps pieces in memory up to its budget, and the others in a file. */
 typedef struct {
     ftmr_status *status;
     ftmr_pool pool;
@@ -56,24 +62,24 @@ typedef struct {
     int spill_file;
     uint64_t spill_end, spilled_bytes;
     FTMR_LIST(uint64_t) spill_holes[64]; /* Offsets of free extents, by log2 of their size. */
-} ftmr_store;
+} ftmr_pager;
 
-FTMR_FN void ftmr_store_init(ftmr_store *store, ftmr_status *status)
+FTMR_FN void ftmr_pager_init(ftmr_pager *pager, ftmr_status *status)
 {
-    memset(store, 0, sizeof *store);
-    store->status = status;
-    store->budget_bytes = SIZE_MAX;
-    store->idle.older = store->idle.newer = &store->idle;
-    store->spill_file = -1;
+    memset(pager, 0, sizeof *pager);
+    pager->status = status;
+    pager->budget_bytes = SIZE_MAX;
+    pager->idle.older = pager->idle.newer = &pager->idle;
+    pager->spill_file = -1;
 }
 
-FTMR_FN void ftmr_store_free(ftmr_store *store)
+FTMR_FN void ftmr_pager_free(ftmr_pager *pager)
 {
-    ftmr_pool_free(&store->pool);
+    ftmr_pool_free(&pager->pool);
     for (size_t i = 0; i < 64; i++)
-        free(store->spill_holes[i].at);
-    if (store->spill_file >= 0)
-        close(store->spill_file);
+        free(pager->spill_holes[i].at);
+    if (pager->spill_file >= 0)
+        ftmr_close_file(pager->spill_file);
 }
 
 FTMR_HOT char *ftmr_payload(const ftmr_piece *piece)
@@ -103,35 +109,31 @@ FTMR_FN void ftmr_piece_unlink(ftmr_piece *piece)
     piece->newer->older = piece->older;
 }
 
-/* The file has no name, so it cannot outlive the process. */
-FTMR_FN bool ftmr_open_spill_file(ftmr_store *store)
+FTMR_FN bool ftmr_open_spill_file(ftmr_pager *pager)
 {
-    ftmr_path path = ftmr_path_of("%s/ftmr-spill-XXXXXX", store->spill_directory);
-    if (!ftmr_make_directories(store->spill_directory, 0700))
-        return false;
-    store->spill_file = mkstemp(path.text);
-    return store->spill_file >= 0 && unlink(path.text) == 0 &&
-           fcntl(store->spill_file, F_SETFD, FD_CLOEXEC) == 0;
+    ftmr_path path = ftmr_path_of("%s/ftmr-spill-XXXXXX", pager->spill_directory);
+    return ftmr_make_directories(pager->spill_directory, 0700) &&
+           (pager->spill_file = ftmr_open_unnamed(path.text)) >= 0;
 }
 
-FTMR_FN bool ftmr_spill(ftmr_store *store, ftmr_piece *piece)
+FTMR_FN bool ftmr_spill(ftmr_pager *pager, ftmr_piece *piece)
 {
     size_t bytes = ftmr_piece_bytes(piece);
     unsigned order = ftmr_log2_up(bytes);
-    uint64_t offset = store->spill_end;
-    if (store->spill_holes[order].count)
-        offset = store->spill_holes[order].at[--store->spill_holes[order].count];
+    uint64_t offset = pager->spill_end;
+    if (pager->spill_holes[order].count)
+        offset = pager->spill_holes[order].at[--pager->spill_holes[order].count];
     else
-        store->spill_end += (uint64_t)1 << order;
-    if ((store->spill_file < 0 && !ftmr_open_spill_file(store)) ||
-        !ftmr_write_at(store->spill_file, piece->block.data, bytes, offset))
-        return FTMR_ERROR(store->status,
+        pager->spill_end += (uint64_t)1 << order;
+    if ((pager->spill_file < 0 && !ftmr_open_spill_file(pager)) ||
+        !ftmr_write_at(pager->spill_file, piece->block.data, bytes, offset))
+        return FTMR_ERROR(pager->status,
                           "cannot spill to %s: %s; set FTMR_LOCAL_DIR to a disk with room, or "
                           "raise FTMR_MEMORY",
-                          store->spill_directory, strerror(errno));
+                          pager->spill_directory, strerror(errno));
     piece->spill_offset = offset;
     piece->spill_checksum = ftmr_fingerprint(0, ftmr_payload(piece), piece->frame.size);
-    store->spilled_bytes += bytes;
+    pager->spilled_bytes += bytes;
     return true;
 }
 
@@ -146,25 +148,25 @@ FTMR_FN bool ftmr_read_spilled(int file, char *payload, size_t size, uint64_t of
 }
 
 /* Moves out the pieces that have been idle longest, until `bytes` more fit the budget. */
-FTMR_FN void ftmr_make_room(ftmr_store *store, size_t bytes)
+FTMR_FN void ftmr_make_room(ftmr_pager *pager, size_t bytes)
 {
-    while (store->pool.used_bytes + bytes > store->budget_bytes &&
-           store->idle.newer != &store->idle && store->status->code != FTMR_FAILED) {
-        ftmr_piece *piece = store->idle.newer;
-        if (piece->spill_offset == FTMR_NOT_SPILLED && !ftmr_spill(store, piece))
+    while (pager->pool.used_bytes + bytes > pager->budget_bytes &&
+           pager->idle.newer != &pager->idle && pager->status->code != FTMR_FAILED) {
+        ftmr_piece *piece = pager->idle.newer;
+        if (piece->spill_offset == FTMR_NOT_SPILLED && !ftmr_spill(pager, piece))
             return;
         ftmr_piece_unlink(piece);
-        ftmr_pool_give(&store->pool, &piece->block);
+        ftmr_pool_give(&pager->pool, &piece->block);
     }
 }
 
 /* A pinned piece with room for `capacity` bytes, its header included. NULL only if that is more
  * than a page and memory has run out. */
-FTMR_FN ftmr_piece *ftmr_piece_new(ftmr_store *store, size_t capacity)
+FTMR_FN ftmr_piece *ftmr_piece_new(ftmr_pager *pager, size_t capacity)
 {
-    ftmr_piece *piece = FTMR_NEW(store->status, ftmr_piece, 1);
-    ftmr_make_room(store, capacity);
-    if (!ftmr_pool_take(store->status, &store->pool, &piece->block, capacity)) {
+    ftmr_piece *piece = FTMR_NEW(pager->status, ftmr_piece, 1);
+    ftmr_make_room(pager, capacity);
+    if (!ftmr_pool_take(pager->status, &pager->pool, &piece->block, capacity)) {
         free(piece);
         return NULL;
     }
@@ -174,20 +176,20 @@ FTMR_FN ftmr_piece *ftmr_piece_new(ftmr_store *store, size_t capacity)
 }
 
 /* Brings a piece into memory and keeps it there. False if it cannot be read back. */
-FTMR_FN bool ftmr_pin(ftmr_store *store, ftmr_piece *piece)
+FTMR_FN bool ftmr_pin(ftmr_pager *pager, ftmr_piece *piece)
 {
     size_t bytes = ftmr_piece_bytes(piece);
     if (!piece->block.data) {
-        ftmr_make_room(store, bytes);
-        if (!ftmr_pool_take(store->status, &store->pool, &piece->block, bytes))
+        ftmr_make_room(pager, bytes);
+        if (!ftmr_pool_take(pager->status, &pager->pool, &piece->block, bytes))
             return false;
         memcpy(piece->block.data, &piece->frame, FTMR_FRAME_BYTES);
-        if (!ftmr_read_spilled(store->spill_file, ftmr_payload(piece), piece->frame.size,
+        if (!ftmr_read_spilled(pager->spill_file, ftmr_payload(piece), piece->frame.size,
                                piece->spill_offset, piece->spill_checksum)) {
-            ftmr_end_with(store->status, FTMR_FAILED, "cannot read back spilled data in %s: %s",
-                          store->spill_directory,
+            ftmr_end_with(pager->status, FTMR_FAILED, "cannot read back spilled data in %s: %s",
+                          pager->spill_directory,
                           errno == EBADMSG ? "it is damaged" : strerror(errno));
-            ftmr_pool_give(&store->pool, &piece->block);
+            ftmr_pool_give(&pager->pool, &piece->block);
             return false;
         }
     } else if (!piece->pins) {
@@ -197,70 +199,72 @@ FTMR_FN bool ftmr_pin(ftmr_store *store, ftmr_piece *piece)
     return true;
 }
 
-FTMR_FN void ftmr_unpin(ftmr_store *store, ftmr_piece *piece)
+FTMR_FN void ftmr_unpin(ftmr_pager *pager, ftmr_piece *piece)
 {
     assert(piece->pins && piece->block.data);
     if (--piece->pins)
         return;
-    piece->newer = &store->idle;
-    piece->older = store->idle.older;
+    piece->newer = &pager->idle;
+    piece->older = pager->idle.older;
     piece->older->newer = piece->newer->older = piece;
 }
 
 /* Ends the writing of a new piece, whose frame has been filled in, and unpins it. */
-FTMR_FN ftmr_piece *ftmr_piece_seal(ftmr_store *store, ftmr_piece *piece)
+FTMR_FN ftmr_piece *ftmr_piece_seal(ftmr_pager *pager, ftmr_piece *piece)
 {
     assert(ftmr_piece_bytes(piece) <= piece->block.capacity);
     memcpy(piece->block.data, &piece->frame, FTMR_FRAME_BYTES);
-    ftmr_pool_fit(store->status, &store->pool, &piece->block, ftmr_piece_bytes(piece));
-    ftmr_unpin(store, piece);
+    ftmr_pool_fit(pager->status, &pager->pool, &piece->block, ftmr_piece_bytes(piece));
+    ftmr_unpin(pager, piece);
     return piece;
 }
 
 FTMR_FN ftmr_frame ftmr_frame_of(ftmr_frame_kind kind, uint32_t dataset, uint32_t task,
                                  uint32_t partition)
 {
-    ftmr_frame frame = {(uint32_t)kind, dataset, task, partition, 0, 0, {0, 0}};
+    ftmr_frame frame = {(uint32_t)kind, dataset, task, partition, 0, {0}, {0, 0}};
     return frame;
 }
 
 /* A sealed copy of `payload`, or NULL as for ftmr_piece_new. */
-FTMR_FN ftmr_piece *ftmr_piece_of(ftmr_store *store, ftmr_frame frame, ftmr_str payload)
+FTMR_FN ftmr_piece *ftmr_piece_of(ftmr_pager *pager, ftmr_frame frame, ftmr_str payload)
 {
-    ftmr_piece *piece = ftmr_piece_new(store, FTMR_FRAME_BYTES + payload.size);
+    ftmr_piece *piece = ftmr_piece_new(pager, FTMR_FRAME_BYTES + payload.size);
     if (!piece)
         return NULL;
     piece->frame = frame;
     piece->frame.size = payload.size;
     if (payload.size)
         memcpy(ftmr_payload(piece), payload.data, payload.size);
-    return ftmr_piece_seal(store, piece);
+    return ftmr_piece_seal(pager, piece);
 }
 
 FTMR_FN ftmr_piece *ftmr_share(ftmr_piece *piece)
 {
+    assert(piece->holders);
     piece->holders++;
     return piece;
 }
 
-FTMR_FN void ftmr_release(ftmr_store *store, ftmr_piece *piece)
+FTMR_FN void ftmr_release(ftmr_pager *pager, ftmr_piece *piece)
 {
+    assert(!piece || piece->holders);
     if (!piece || --piece->holders)
         return;
     if (piece->block.data && !piece->pins)
         ftmr_piece_unlink(piece);
     if (piece->block.data)
-        ftmr_pool_give(&store->pool, &piece->block);
+        ftmr_pool_give(&pager->pool, &piece->block);
     if (piece->spill_offset != FTMR_NOT_SPILLED)
-        FTMR_PUSH(store->status, store->spill_holes[ftmr_log2_up(ftmr_piece_bytes(piece))],
+        FTMR_PUSH(pager->status, pager->spill_holes[ftmr_log2_up(ftmr_piece_bytes(piece))],
                   piece->spill_offset);
     free(piece);
 }
 
-FTMR_FN void ftmr_release_all(ftmr_store *store, ftmr_pieces *pieces)
+FTMR_FN void ftmr_release_all(ftmr_pager *pager, ftmr_pieces *pieces)
 {
     FTMR_EACH (piece, *pieces)
-        ftmr_release(store, *piece);
+        ftmr_release(pager, *piece);
     FTMR_LIST_FREE(*pieces);
 }
 

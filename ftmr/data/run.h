@@ -44,7 +44,7 @@ FTMR_HOT ftmr_str ftmr_marks_of(const ftmr_piece *piece)
 }
 
 typedef struct {
-    ftmr_store *store;
+    ftmr_pager *pager;
     ftmr_frame frame;
     size_t page_bytes;
     ftmr_pieces pieces;
@@ -54,11 +54,11 @@ typedef struct {
     uint32_t mark_count, marks[FTMR_PAGE_BYTES / FTMR_MARK_SPACING_BYTES + 1];
 } ftmr_run_writer;
 
-FTMR_FN void ftmr_run_start(ftmr_run_writer *run, ftmr_store *store, ftmr_frame frame,
+FTMR_FN void ftmr_run_start(ftmr_run_writer *run, ftmr_pager *pager, ftmr_frame frame,
                             size_t page_bytes)
 {
     memset(run, 0, offsetof(ftmr_run_writer, marks));
-    run->store = store;
+    run->pager = pager;
     run->frame = frame;
     run->page_bytes = page_bytes;
 }
@@ -72,7 +72,7 @@ FTMR_FN void ftmr_run_seal(ftmr_run_writer *run)
     memcpy(run->at, run->marks, mark_bytes);
     memcpy(run->at + mark_bytes, &run->mark_count, 4);
     piece->frame.size = (size_t)(run->at - ftmr_payload(piece)) + mark_bytes + 4;
-    FTMR_PUSH(run->store->status, run->pieces, ftmr_piece_seal(run->store, piece));
+    FTMR_PUSH(run->pager->status, run->pieces, ftmr_piece_seal(run->pager, piece));
     run->open = NULL;
     run->at = run->end = NULL;
 }
@@ -82,11 +82,11 @@ FTMR_FN bool ftmr_run_turn_page(ftmr_run_writer *run, uint64_t first, size_t roo
     ftmr_run_seal(run);
     size_t overhead = FTMR_FRAME_BYTES + run->page_bytes / FTMR_MARK_SPACING_BYTES * 4 + 8;
     size_t capacity = ftmr_max(run->page_bytes, room + overhead);
-    run->open = ftmr_piece_new(run->store, capacity);
+    run->open = ftmr_piece_new(run->pager, capacity);
     if (!run->open)
         return false;
     run->open->frame = run->frame;
-    run->open->frame.first = first;
+    run->open->frame.first_order = first;
     run->at = run->next_mark = ftmr_payload(run->open);
     run->end = run->at + capacity - overhead;
     run->mark_count = 0;

@@ -12,7 +12,7 @@
 #define FTMR_MOST_RECORD_BYTES FTMR_GIB
 
 struct ftmr_emitter;
-struct ftmr_settler;
+struct ftmr_grouper;
 
 typedef struct {
     const char *name;  /* Such as "counts". */
@@ -32,7 +32,7 @@ typedef struct {
 
     /* The kernel's loops, compiled for this shape. */
     void (*drain)(struct ftmr_emitter *emitter, bool flush);
-    bool (*settle)(struct ftmr_settler *settler);
+    bool (*make_run)(struct ftmr_grouper *grouper);
 } ftmr_shape;
 
 typedef struct {

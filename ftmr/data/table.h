@@ -71,6 +71,13 @@ FTMR_HOT void ftmr_prefetch_slot(ftmr_index index, size_t slot_bytes, size_t hom
         __builtin_prefetch(slot + slot_bytes - 1);
 }
 
+/* For a key that is not long. */
+FTMR_HOT bool ftmr_slot_holds(const ftmr_shape *shape, const char *slot, ftmr_words key)
+{
+    ftmr_words held = ftmr_slot_words(shape, slot);
+    return !((held.low ^ key.low) | (held.high ^ key.high));
+}
+
 /* Sets `*slot` to the key's slot and returns true, or to a free one for it and returns false.
  * `bytes` is read only if the key is long. */
 FTMR_HOT bool ftmr_table_find(const ftmr_table *table, ftmr_index index, const ftmr_shape *shape,
@@ -88,7 +95,7 @@ FTMR_HOT bool ftmr_table_find(const ftmr_table *table, ftmr_index index, const f
             if (held.low == key.low && held.high >= FTMR_LONG_KEY &&
                 ftmr_str_equal(ftmr_slot_key(table, shape, *slot), *bytes))
                 return true;
-        } else if (FTMR_LIKELY(!((held.low ^ key.low) | (held.high ^ key.high)))) {
+        } else if (FTMR_LIKELY(ftmr_slot_holds(shape, *slot, key))) {
             return true;
         }
         if (!ftmr_slot_is_used(shape, *slot))

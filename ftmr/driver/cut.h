@@ -3,7 +3,7 @@
 #ifndef FTMR_DRIVER_CUT_H
 #define FTMR_DRIVER_CUT_H
 
-#include "../round/members.h"
+#include "job.h"
 
 #define FTMR_PARTITION_INPUT_BYTES (8 * FTMR_MIB)
 enum { FTMR_LEAST_PARTITIONS = 16, FTMR_MOST_TASKS = 1 << 22 };
@@ -28,34 +28,35 @@ FTMR_FN uint64_t ftmr_split_bytes_for(uint64_t input_bytes, uint32_t partitions)
 FTMR_FN void ftmr_fix_partitions(ftmr_job *job)
 {
     uint64_t bytes = 0;
-    if (job->plan.partitions)
+    if (job->lineage.partitions)
         return;
-    FTMR_EACH (dataset, job->datasets)
+    FTMR_EACH (dataset, job->lineage.datasets)
         bytes += (*dataset)->listing.bytes;
-    uint64_t saved = ftmr_split_journal(ftmr_view(&job->checkpoints.saved)).head.partitions;
+    uint64_t saved = ftmr_split_journal(ftmr_view(&job->checkpoints.journal.saved)).head.partitions;
     uint32_t partitions = (uint32_t)ftmr_min(
-        job->checkpoints.to_replay.size && saved ? saved : job->settings.partitions,
+        job->checkpoints.journal.to_replay.size && saved ? saved : job->settings.partitions,
         FTMR_MOST_PARTITIONS);
-    job->plan.partitions = partitions ? partitions : ftmr_partitions_for(bytes, job->wire.ranks);
-    job->settler.page_bytes = ftmr_page_bytes_for(job->plan.partitions);
-    ftmr_replan(job);
+    job->coordinator.members.plan.partitions = job->lineage.partitions =
+        partitions ? partitions : ftmr_partitions_for(bytes, job->coordinator.members.ranks);
+    job->store.grouper.page_bytes = ftmr_page_bytes_for(job->lineage.partitions);
+    ftmr_replan(&job->coordinator);
 }
 
 FTMR_FN void ftmr_cut_tasks(ftmr_stage *stage)
 {
-    ftmr_job *job = stage->job;
+    ftmr_job *job = stage->lineage->job;
     const ftmr_dataset *input = stage->call.inputs[0];
-    uint64_t tasks = job->plan.partitions;
+    uint64_t tasks = job->lineage.partitions;
     if (input->origin == FTMR_FROM_FILES) {
         uint64_t span = input->listing.span;
         stage->split_bytes = job->settings.split_bytes
                                  ? job->settings.split_bytes
-                                 : ftmr_split_bytes_for(span, job->plan.partitions);
+                                 : ftmr_split_bytes_for(span, job->lineage.partitions);
         tasks = (span + stage->split_bytes - 1) / stage->split_bytes;
     } else if (input->origin == FTMR_FROM_NUMBERS) {
         tasks = ftmr_min(input->records, ftmr_max(1024, 4 * tasks));
     } else if (input->origin == FTMR_FROM_MEMORY) {
-        tasks = (uint64_t)job->wire.ranks;
+        tasks = (uint64_t)job->coordinator.members.ranks;
     }
     if (tasks > FTMR_MOST_TASKS)
         ftmr_end_with(&job->status, FTMR_FAILED,

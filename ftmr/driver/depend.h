@@ -18,13 +18,11 @@ FTMR_FN void ftmr_depend_on_bytes(ftmr_job *job, const void *data, size_t size)
     uint64_t own = ftmr_fingerprint(0, data, size) | 1, all = 0, last = 0;
     if (!ftmr_enter(job))
         return;
-    ftmr_note_call(job, "ftmr_depend_on_bytes", 0);
-    do
-        ftmr_say_in_own_place(job, &own, sizeof own);
-    while (!ftmr_end_round(job));
-    if (job->halted)
+    ftmr_note_call(&job->lineage, "ftmr_depend_on_bytes", 0);
+    ftmr_str places = ftmr_gather_from_all(&job->coordinator, &own, sizeof own);
+    if (!ftmr_ok(job))
         return;
-    for (ftmr_str places = ftmr_view(&job->agreed.bits); places.size;) {
+    while (places.size) {
         uint64_t theirs = ftmr_load_u64(ftmr_take(&places, sizeof theirs).data);
         if (theirs && theirs != last)
             all = ftmr_fingerprint_number(all, last = theirs);
@@ -53,10 +51,11 @@ FTMR_FN void ftmr_depend_on_file(ftmr_job *job, const char *path)
 {
     if (!ftmr_enter(job))
         return;
-    ftmr_note_call(job, "ftmr_depend_on_file", ftmr_fingerprint_text(0, path ? path : ""));
+    ftmr_note_call(&job->lineage, "ftmr_depend_on_file",
+                   ftmr_fingerprint_text(0, path ? path : ""));
     if (!ftmr_ask_leader(job, ftmr_fingerprint_files, path ? path : ""))
         return;
-    ftmr_str answer = ftmr_view(&job->agreed.bits);
+    ftmr_str answer = ftmr_leaders_answer(job);
     ftmr_declare(job, "ftmr_depend_on_file", ftmr_unpack_number(&answer));
 }
 

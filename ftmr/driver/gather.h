@@ -13,7 +13,7 @@ typedef struct {
 /* Keeps the first records by the selection's order. Ties stay as they came. */
 FTMR_FN void ftmr_select(const ftmr_stage *stage, ftmr_bytes *records)
 {
-    ftmr_status *status = &stage->job->status;
+    ftmr_status *status = stage->lineage->status;
     const ftmr_selection *selection = (const ftmr_selection *)stage->call.context;
     const ftmr_shape *shape = stage->call.inputs[0]->shape;
     FTMR_LIST(ftmr_entry) entries = FTMR_ZERO;
@@ -43,7 +43,7 @@ FTMR_FN void ftmr_gather_record(const void *context, ftmr_record record, ftmr_vi
     const ftmr_shape *shape = stage->call.inputs[0]->shape;
     ftmr_bytes *bytes = &task->result.bytes;
     (void)unused;
-    ftmr_add_record(&task->job->status, bytes, shape, record);
+    ftmr_add_record(task->status, bytes, shape, record);
     ftmr_add_tally(task, 0, 1);
     if (selection->compare && task->result.tallies.at[0] / 2 > ftmr_max(selection->most, 256)) {
         ftmr_select(stage, bytes);

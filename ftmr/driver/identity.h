@@ -3,27 +3,14 @@
 #define FTMR_DRIVER_IDENTITY_H
 
 #include "../checkpoint/directory.h"
-#include "../job/process.h"
+#include "job.h"
 
 FTMR_FN uint64_t ftmr_program_fingerprint(ftmr_status *status)
 {
     const char *path = "/proc/self/exe";
-    if (!ftmr_process.program && access(path, R_OK) == 0)
-        ftmr_process.program = ftmr_fingerprint_file(status, path);
-    return ftmr_process.program;
-}
-
-/* Tells apart jobs that run side by side on parts of the world. */
-FTMR_FN uint64_t ftmr_first_world_rank(MPI_Comm comm)
-{
-    MPI_Group group, world;
-    int first = 0, in_world = 0;
-    MPI_Comm_group(comm, &group);
-    MPI_Comm_group(MPI_COMM_WORLD, &world);
-    MPI_Group_translate_ranks(group, 1, &first, world, &in_world);
-    MPI_Group_free(&group);
-    MPI_Group_free(&world);
-    return (uint64_t)in_world;
+    if (!ftmr_process()->program && ftmr_may_access(path, false))
+        ftmr_process()->program = ftmr_fingerprint_file(status, path);
+    return ftmr_process()->program;
 }
 
 typedef struct {
@@ -34,19 +21,21 @@ typedef struct {
 /* Sets the identity, which a restart has too, and the launch, which is this attempt's alone. */
 FTMR_FN void ftmr_identify(ftmr_job *job, const ftmr_opening *opening)
 {
-    if (!ftmr_read_file(&job->status, "/proc/self/cmdline", &job->command))
+    if (!ftmr_read_file(&job->status, "/proc/self/cmdline", &job->checkpoints.journal.command))
         ftmr_file_error(&job->status, "read", "/proc/self/cmdline");
-    ftmr_str command = ftmr_view(&job->command);
+    ftmr_str command = ftmr_view(&job->checkpoints.journal.command);
     const char *program = ftmr_base_name(command.data), *name = opening->options->name;
     ftmr_take(&command, (size_t)(program - command.data));
     uint64_t identity = ftmr_fingerprint(0, command.data, command.size);
     identity = name ? ftmr_fingerprint_text(identity, name)
                     : ftmr_fingerprint_number(identity, opening->earlier_jobs);
-    job->identity = ftmr_fingerprint_number(identity, ftmr_first_world_rank(job->wire.comm));
-    getentropy(&job->launch, sizeof job->launch);
-    job->launch ^= ftmr_fingerprint(0, &job->opened, sizeof job->opened);
-    job->checkpoints.program = ftmr_program_fingerprint(&job->status);
-    ftmr_list_libraries(&job->status, &job->checkpoints.libraries);
+    /* Jobs may run side by side on parts of the world. */
+    job->identity = ftmr_fingerprint_number(
+        identity, (uint64_t)ftmr_comm_first_world_rank(job->coordinator.transport.comm));
+    job->checkpoints.launch =
+        ftmr_entropy() ^ ftmr_fingerprint(0, &job->metrics.opened, sizeof job->metrics.opened);
+    job->checkpoints.journal.program = ftmr_program_fingerprint(&job->status);
+    ftmr_list_libraries(&job->status, &job->checkpoints.journal.libraries);
 
     const char *given = job->settings.checkpoint_dir.text;
     ftmr_path base;

@@ -22,7 +22,7 @@ FTMR_FN void ftmr_detach_local(ftmr_local *local)
     ftmr_job *job = local->job;
     ftmr_cursor_close(&local->cursor);
     FTMR_EACH (run, local->runs)
-        ftmr_release_all(&job->store, run);
+        ftmr_release_all(&job->store.pager, run);
     free(local->runs.at);
     FTMR_EACH (each, job->locals)
         if (*each == local)
@@ -33,13 +33,14 @@ FTMR_FN void ftmr_detach_local(ftmr_local *local)
 FTMR_FN void ftmr_hold_own_runs(ftmr_local *local, const ftmr_dataset *dataset)
 {
     ftmr_job *job = local->job;
-    FTMR_EACH (index, job->held) {
-        if (ftmr_own_index(job, *index))
+    const ftmr_members *members = &job->coordinator.members;
+    FTMR_EACH (index, members->held) {
+        if (ftmr_own_index(members, *index))
             continue;
         FTMR_EACH (member, dataset->members) {
             ftmr_pieces run = FTMR_ZERO;
-            ftmr_fold(*member, *index);
-            FTMR_EACH (piece, (*member)->partitions[*index].run)
+            const ftmr_partition *partition = ftmr_fold(&job->store, *member, *index);
+            FTMR_EACH (piece, partition->run)
                 FTMR_PUSH(&job->status, run, ftmr_share(*piece));
             FTMR_PUSH(&job->status, local->runs, run);
         }
@@ -56,25 +57,26 @@ FTMR_FN ftmr_local *ftmr_open_local(ftmr_dataset *dataset)
     ftmr_local *local = FTMR_NEW(&job->status, ftmr_local, 1);
     call.never_replays = true; /* It is run only to bring every partition to its owner. */
     do {
-        local->epoch = job->epoch;
+        local->epoch = job->coordinator.members.epoch;
         ftmr_run_call(&call);
-    } while (local->epoch != job->epoch && !job->halted);
+    } while (local->epoch != job->coordinator.members.epoch && ftmr_ok(job));
     local->job = job;
     local->shape = dataset->shape;
     FTMR_PUSH(&job->status, job->locals, local);
     job->detach_local = ftmr_detach_local;
-    if (!job->halted)
+    if (ftmr_ok(job))
         ftmr_hold_own_runs(local, dataset);
-    ftmr_cursor_open(&local->cursor, &job->store, local->shape, false);
+    ftmr_cursor_open(&local->cursor, &job->store.pager, local->shape, false);
     return local;
 }
 
 FTMR_FN bool ftmr_next_local(ftmr_local *local, ftmr_record *record)
 {
     ftmr_job *job = local->job;
-    if (!job || job->halted)
+    if (!job || !ftmr_ok(job))
         return false;
-    if (local->epoch != job->epoch) /* A rank may have died with its share unread. */
+    if (local->epoch !=
+        job->coordinator.members.epoch) /* A rank may have died with its share unread. */
         return FTMR_ERROR(&job->status, "a dataset moved while it was being read locally; finish "
                                         "reading before the next stage");
     while (!ftmr_values_next(&local->values, local->shape, &record->value)) {
@@ -87,7 +89,7 @@ FTMR_FN bool ftmr_next_local(ftmr_local *local, ftmr_record *record)
         if (local->next_run == local->runs.count)
             return false;
         ftmr_cursor_close(&local->cursor);
-        ftmr_cursor_open(&local->cursor, &job->store, local->shape, false);
+        ftmr_cursor_open(&local->cursor, &job->store.pager, local->shape, false);
         for (size_t member = 0; member < local->members; member++)
             ftmr_cursor_add(&local->cursor, &local->runs.at[local->next_run++]);
     }

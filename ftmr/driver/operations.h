@@ -8,17 +8,17 @@
 FTMR_FN void ftmr_drop_dataset(ftmr_dataset *dataset)
 {
     ftmr_job *job = dataset->job;
-    if (dataset->dropped || job->halted)
+    if (dataset->dropped || !ftmr_ok(job))
         return;
     dataset->dropped = true;
     FTMR_EACH (member, dataset->members)
         if (!--(*member)->holds) {
-            (*member)->unheld_at = (uint32_t)job->stages.count;
-            ftmr_set_leaning(*member, false);
+            (*member)->unheld_at = (uint32_t)job->lineage.stages.count;
+            ftmr_set_deferred(*member, false);
         }
     /* In a replay, what was made from it may not exist yet; the next stage that runs will sweep. */
-    if (!job->checkpoints.to_replay.size)
-        ftmr_sweep(job, UINT32_MAX);
+    if (!job->checkpoints.journal.to_replay.size)
+        ftmr_sweep(&job->store, UINT32_MAX);
 }
 
 FTMR_FN double ftmr_total_in(const ftmr_stage *stage, size_t slot)
@@ -71,7 +71,7 @@ FTMR_FN uint64_t ftmr_count_by_reading(ftmr_dataset *dataset)
 /* Every rank knows it already. Only a journal of version 1 has a stage here, after a union. */
 FTMR_FN uint64_t ftmr_count_records(ftmr_dataset *dataset)
 {
-    if (dataset->job->halted)
+    if (!ftmr_ok(dataset->job))
         return 0;
     return dataset->is_uncounted ? ftmr_count_by_reading(dataset)
                                  : dataset->records - dataset->repeated_keys;

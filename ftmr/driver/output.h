@@ -8,8 +8,8 @@
 FTMR_FN uint64_t ftmr_job_fingerprint(const ftmr_job *job)
 {
     const ftmr_settings *settings = &job->settings;
-    uint64_t parts[] = {job->checkpoints.program, settings->partitions, settings->split_bytes,
-                        settings->seed};
+    uint64_t parts[] = {job->checkpoints.journal.program, settings->partitions,
+                        settings->split_bytes, settings->seed};
     return ftmr_fingerprint(job->identity, parts, sizeof parts);
 }
 
@@ -54,12 +54,12 @@ FTMR_FN ftmr_output_need ftmr_need_of_job(ftmr_job *job, const char *success)
     if (ftmr_success_field(success, "job", 16) != ftmr_job_fingerprint(job) ||
         !ftmr_inputs_are_unchanged(success, &stamp))
         return FTMR_OUTPUT_REFUSED;
-    ftmr_list_libraries(&job->status, &job->checkpoints.libraries);
+    ftmr_list_libraries(&job->status, &job->checkpoints.journal.libraries);
     bool is_sure = ftmr_success_field(success, "stamp", 16) == stamp &&
                    ftmr_success_field(success, "declared", 16) == job->declared &&
                    !strstr(success, "\ninput memory\n") &&
                    !ftmr_changed_library(&job->status, ftmr_cstr(success),
-                                         ftmr_view(&job->checkpoints.libraries))
+                                         ftmr_view(&job->checkpoints.journal.libraries))
                         .size;
     return is_sure ? FTMR_OUTPUT_WRITTEN : FTMR_OUTPUT_TO_COMPARE;
 }
@@ -68,11 +68,11 @@ FTMR_FN ftmr_output_need ftmr_need_of_job(ftmr_job *job, const char *success)
  * in version 1 goes on past it. */
 FTMR_FN ftmr_output_need ftmr_need_of_stage(const ftmr_stage *stage, const char *success)
 {
-    const ftmr_job *job = stage->job;
+    const ftmr_job *job = stage->lineage->job;
     ftmr_path digest = ftmr_digest_line(stage);
     if (stage->on_trial && ftmr_success_field(success, "stage", 16) == stage->signature &&
         (stage->result.bytes.count ? strstr(success, digest.text) != NULL
-                                   : job->checkpoints.to_replay.size != 0))
+                                   : job->checkpoints.journal.to_replay.size != 0))
         return FTMR_OUTPUT_WRITTEN;
     if (job->settings.overwrite)
         return FTMR_OUTPUT_TO_WRITE;
@@ -92,7 +92,7 @@ FTMR_FN void ftmr_examine_output(ftmr_job *job, const void *context, ftmr_bytes 
         ftmr_file_error(status, "create output", *question->path ? question->path : "\"\"");
         return;
     }
-    FTMR_EACH (dataset, job->datasets)
+    FTMR_EACH (dataset, job->lineage.datasets)
         FTMR_EACH (root, (*dataset)->listing.roots)
             ftmr_check_overlap(job, root->path, path.text);
     ftmr_output_state state = ftmr_inspect_output(status, path.text, &success);
@@ -112,12 +112,12 @@ FTMR_FN void ftmr_examine_output(ftmr_job *job, const void *context, ftmr_bytes 
                            state == FTMR_OUTPUT_DAMAGED
                                ? "with parts missing or changed"
                                : "from another program, arguments or input");
-    ftmr_path staging = ftmr_staging_path(path.text, job->launch),
+    ftmr_path staging = ftmr_staging_path(path.text, job->checkpoints.launch),
               parent = ftmr_parent_of(path.text);
     bool writes = !status->code && need == FTMR_OUTPUT_TO_WRITE;
     if (writes && question->stage)
         ftmr_make_staging(status, path.text, staging.text);
-    else if (writes && ftmr_exists(parent.text) && access(parent.text, W_OK) != 0)
+    else if (writes && ftmr_exists(parent.text) && !ftmr_may_access(parent.text, true))
         ftmr_file_error(status, "create output", question->path);
     ftmr_pack_number(status, answer, need);
     ftmr_pack_text(status, answer, path.text);
@@ -129,9 +129,9 @@ FTMR_FN ftmr_output_need ftmr_ask_about_output(ftmr_job *job, const char *given,
 {
     ftmr_output_question question = {given, stage};
     path->text[0] = 0;
-    if (job->halted || !ftmr_ask_leader(job, ftmr_examine_output, &question))
+    if (!ftmr_ok(job) || !ftmr_ask_leader(job, ftmr_examine_output, &question))
         return FTMR_OUTPUT_REFUSED;
-    ftmr_str answer = ftmr_view(&job->agreed.bits);
+    ftmr_str answer = ftmr_leaders_answer(job);
     ftmr_output_need need = (ftmr_output_need)ftmr_unpack_number(&answer);
     *path = ftmr_path_of("%s", ftmr_unpack_text(&answer));
     return need;
@@ -139,8 +139,8 @@ FTMR_FN ftmr_output_need ftmr_ask_about_output(ftmr_job *job, const char *given,
 
 FTMR_FN void ftmr_tell_of_output(const ftmr_job *job, const char *output, const char *news)
 {
-    if (!job->halted && ftmr_leads(job) && !job->settings.quiet)
-        ftmr_say("output %s %s", output, news);
+    if (ftmr_ok(job) && ftmr_reports_news(&job->coordinator))
+        ftmr_log("output %s %s", output, news);
 }
 
 /* Call before the work: true if `output` is still to be written. False if this very job has already
@@ -151,18 +151,18 @@ FTMR_FN bool ftmr_needs_output(ftmr_job *job, const char *output)
     if (!ftmr_enter(job))
         return false;
     output = output ? output : "";
-    ftmr_note_call(job, "ftmr_needs_output", ftmr_fingerprint_text(0, output));
+    ftmr_note_call(&job->lineage, "ftmr_needs_output", ftmr_fingerprint_text(0, output));
     char needed = (char)(ftmr_ask_about_output(job, output, NULL, &path) != FTMR_OUTPUT_WRITTEN);
-    if (job->halted)
+    if (!ftmr_ok(job))
         return false;
     if (!needed)
         ftmr_tell_of_output(job, output, "is already complete");
     FTMR_PUSH(&job->status, job->outputs_to_come, ftmr_copy_text(&job->status, path.text));
     ftmr_str before =
         ftmr_remember(job, "ftmr_needs_output", ftmr_cstr(output), ftmr_str_of(&needed, 1));
-    if (!needed && !job->checkpoints.to_replay.size)
+    if (!needed && !job->checkpoints.journal.to_replay.size)
         return false;
-    return ftmr_synchronise(job) && (needed || (before.size && *before.data));
+    return ftmr_synchronise(&job->coordinator) && (needed || (before.size && *before.data));
 }
 
 FTMR_FN FTMR_PRINTF(3) void ftmr_add_line(ftmr_job *job, ftmr_bytes *text, const char *format, ...)
@@ -182,7 +182,7 @@ FTMR_FN void ftmr_compose_success(ftmr_job *job, const ftmr_stage *stage, ftmr_b
 {
     ftmr_part_summary all = ftmr_sum_parts(stage);
     ftmr_path digest = ftmr_digest_line(stage);
-    ftmr_bytes *libraries = &job->checkpoints.libraries;
+    ftmr_bytes *libraries = &job->checkpoints.journal.libraries;
     uint64_t stamp = 0;
     ftmr_bytes_add(&job->status, text, FTMR_SUCCESS_FIRST_LINE, strlen(FTMR_SUCCESS_FIRST_LINE));
     ftmr_add_line(job, text, "records %" PRIu64, all.records);
@@ -191,7 +191,7 @@ FTMR_FN void ftmr_compose_success(ftmr_job *job, const ftmr_stage *stage, ftmr_b
     ftmr_add_line(job, text, "%s", digest.text);
     ftmr_add_line(job, text, "job %016" PRIx64, ftmr_job_fingerprint(job));
     ftmr_add_line(job, text, "stage %016" PRIx64, stage->signature);
-    FTMR_EACH (dataset, job->datasets) {
+    FTMR_EACH (dataset, job->lineage.datasets) {
         const ftmr_listing *listing = &(*dataset)->listing;
         if ((*dataset)->origin == FTMR_FROM_MEMORY ||
             (listing->files.count && !listing->roots.count))
@@ -214,19 +214,19 @@ FTMR_FN void ftmr_commit_output(ftmr_job *job, const void *context, ftmr_bytes *
     ftmr_bytes success = FTMR_ZERO;
     (void)answer;
     ftmr_compose_success(job, question->stage, &success);
-    ftmr_pass_point(job, FTMR_AT_COMMIT);
+    ftmr_pass_point(&job->injector, FTMR_AT_COMMIT);
     ftmr_remove_files(&job->status, staging, "part-of-rank-");
     if (!job->status.code)
         ftmr_publish(&job->status, staging, question->path, ftmr_view(&success),
                      job->settings.overwrite);
-    ftmr_pass_point(job, FTMR_AT_COMMIT);
+    ftmr_pass_point(&job->injector, FTMR_AT_COMMIT);
     free(success.at);
 }
 
 FTMR_FN void ftmr_write_and_publish(ftmr_stage *stage, const char *path)
 {
-    ftmr_job *job = stage->job;
-    ftmr_path staging = ftmr_staging_path(path, job->launch);
+    ftmr_job *job = stage->lineage->job;
+    ftmr_path staging = ftmr_staging_path(path, job->checkpoints.launch);
     ftmr_output_question question = {path, stage};
     int held = ftmr_hold(staging.text);
     if (held < 0)
@@ -234,24 +234,25 @@ FTMR_FN void ftmr_write_and_publish(ftmr_stage *stage, const char *path)
             &job->status, FTMR_FAILED,
             "rank %d on %s cannot see %s: %s; the output must be on a file system that all "
             "nodes share",
-            job->wire.rank, job->peers[job->wire.rank].host, staging.text, strerror(errno));
+            job->worker.rank, job->coordinator.members.hosts[job->worker.rank].name, staging.text,
+            strerror(errno));
     stage->call.staging_path = staging.text;
     ftmr_run_stage(stage);
-    if (!job->halted)
+    if (ftmr_ok(job))
         ftmr_ask_leader(job, ftmr_commit_output, &question);
-    if (job->halted && ftmr_leads(job))
+    if (!ftmr_ok(job) && ftmr_should_print(job))
         ftmr_remove_output(&job->status, staging.text);
     if (held >= 0)
-        close(held);
+        ftmr_close_file(held);
 }
 
 /* Whether the journal's word can be taken that the output is written. */
 FTMR_FN bool ftmr_skip_writer(ftmr_stage *stage)
 {
     ftmr_recheck(stage);
-    if (stage->job->halted == FTMR_STOPPED)
-        ftmr_save_and_stop(stage->job);
-    if (!stage->on_trial || stage->job->halted)
+    if (stage->lineage->job->coordinator.halted == FTMR_STOPPED)
+        ftmr_save_and_stop(&stage->lineage->job->coordinator);
+    if (!stage->on_trial || !ftmr_ok(stage->lineage->job))
         return false;
     ftmr_forget_task_results(stage);
     stage->finished = true;

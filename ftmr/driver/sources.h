@@ -102,7 +102,7 @@ FTMR_FN void ftmr_compare_root(ftmr_dataset *source, const ftmr_root *root)
 FTMR_FN void ftmr_check_roots(ftmr_job *job, ftmr_dataset *source)
 {
     FTMR_EACH (root, source->listing.roots) {
-        if (!job->halted)
+        if (ftmr_ok(job))
             ftmr_compare_root(source, root);
         const char *saves = job->checkpoints.job_directory.text;
         if (job->checkpoints.enabled && ftmr_is_within(saves, root->path) &&
@@ -119,19 +119,19 @@ FTMR_FN ftmr_dataset *ftmr_open_files(ftmr_job *job, const ftmr_reader *reader, 
                                       ftmr_str argument)
 {
     if (!ftmr_enter(job))
-        return &job->nothing;
+        return &job->lineage.nothing;
     uint64_t signature =
         ftmr_fingerprint(ftmr_fingerprint_text(0, reader->name), argument.data, argument.size);
     uint64_t arguments = signature;
     for (int i = 0; i < paths.count; i++)
         arguments = ftmr_fingerprint_text(arguments, ftmr_path_at(&paths, i));
-    ftmr_note_call(job, reader->name, arguments);
+    ftmr_note_call(&job->lineage, reader->name, arguments);
     if (!ftmr_ask_leader(job, ftmr_list_inputs, &paths))
-        return &job->nothing;
-    ftmr_str stamps = ftmr_view(&job->agreed.bits), packed = stamps;
+        return &job->lineage.nothing;
+    ftmr_str stamps = ftmr_leaders_answer(job), packed = stamps;
     for (int i = 0; i < paths.count; i++)
         ftmr_unpack_number(&packed);
-    ftmr_dataset *source = ftmr_new_dataset(job, FTMR_FROM_FILES, NULL,
+    ftmr_dataset *source = ftmr_new_dataset(&job->lineage, FTMR_FROM_FILES, NULL,
                                             ftmr_fingerprint(signature, packed.data, packed.size));
     source->reader = reader;
     ftmr_bytes_add(&job->status, &source->argument, argument.data, argument.size);
@@ -142,14 +142,14 @@ FTMR_FN ftmr_dataset *ftmr_open_files(ftmr_job *job, const ftmr_reader *reader, 
     if (paths.literal.data)
         ftmr_list_literal(source, paths.literal);
     ftmr_check_roots(job, source);
-    ftmr_synchronise(job);
+    ftmr_synchronise(&job->coordinator);
     return source;
 }
 
 FTMR_FN ftmr_dataset *ftmr_open_numbers(ftmr_job *job, uint64_t count)
 {
     ftmr_dataset *source =
-        ftmr_new_dataset(job, FTMR_FROM_NUMBERS, NULL, ftmr_fingerprint_number(0, count));
+        ftmr_new_dataset(&job->lineage, FTMR_FROM_NUMBERS, NULL, ftmr_fingerprint_number(0, count));
     source->records = count;
     return source;
 }
@@ -163,7 +163,7 @@ typedef struct {
 FTMR_FN ftmr_arrays ftmr_arrays_of(const ftmr_task *task)
 {
     ftmr_arrays arrays = *(const ftmr_arrays *)task->stage->call.context;
-    arrays.count = task->index == (uint32_t)task->job->wire.rank ? arrays.count : 0;
+    arrays.count = task->index == (uint32_t)task->rank ? arrays.count : 0;
     return arrays;
 }
 
@@ -173,7 +173,7 @@ FTMR_FN ftmr_dataset *ftmr_take_arrays(ftmr_job *job, const char *name, const ft
     ftmr_call call = FTMR_ZERO;
     call.name = name;
     call.run = run;
-    call.inputs[0] = ftmr_new_dataset(job, FTMR_FROM_MEMORY, NULL, 0);
+    call.inputs[0] = ftmr_new_dataset(&job->lineage, FTMR_FROM_MEMORY, NULL, 0);
     call.outputs[0] = shape;
     call.context = arrays;
     call.never_replays = true;

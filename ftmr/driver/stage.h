@@ -5,20 +5,7 @@
 
 #include "cut.h"
 #include "departure.h"
-#include "standing.h"
-
-FTMR_FN ftmr_dataset *ftmr_new_dataset(ftmr_job *job, ftmr_origin origin, const ftmr_shape *shape,
-                                       uint64_t signature)
-{
-    ftmr_dataset *dataset = FTMR_NEW(&job->status, ftmr_dataset, 1);
-    dataset->job = job;
-    dataset->origin = origin;
-    dataset->shape = shape;
-    dataset->signature = signature;
-    dataset->stage = &job->no_stage;
-    FTMR_PUSH(&job->status, job->datasets, dataset);
-    return dataset;
-}
+#include "state.h"
 
 FTMR_FN uint64_t ftmr_sign_call(const ftmr_stage *stage)
 {
@@ -38,19 +25,20 @@ FTMR_FN uint64_t ftmr_sign_call(const ftmr_stage *stage)
 
 FTMR_FN void ftmr_add_outputs(ftmr_stage *stage)
 {
-    ftmr_job *job = stage->job;
+    ftmr_job *job = stage->lineage->job;
     for (unsigned side = 0; !stage->call.sample && side < FTMR_SIDES && stage->call.outputs[side];
          side++) {
-        ftmr_dataset *dataset = ftmr_new_dataset(job, FTMR_FROM_STAGE, stage->call.outputs[side],
-                                                 ftmr_fingerprint_number(stage->signature, side));
+        ftmr_dataset *dataset =
+            ftmr_new_dataset(&job->lineage, FTMR_FROM_STAGE, stage->call.outputs[side],
+                             ftmr_fingerprint_number(stage->signature, side));
         dataset->stage = stage;
         dataset->id = stage->id * FTMR_SIDES + side;
         dataset->holds = 1;
         FTMR_PUSH(&job->status, dataset->members, dataset);
         stage->outputs[side] = dataset;
-        stage->all_tasks += job->plan.partitions;
+        stage->all_tasks += job->lineage.partitions;
     }
-    if (stage->call.output_path && ftmr_votes(job))
+    if (stage->call.output_path && ftmr_verifies(&job->coordinator.votes))
         stage->all_tasks += stage->tasks;
 }
 
@@ -59,14 +47,14 @@ FTMR_FN ftmr_stage *ftmr_new_stage(ftmr_job *job, const ftmr_call *call)
 {
     ftmr_status *status = &job->status;
     ftmr_stage *stage = FTMR_NEW(status, ftmr_stage, 1);
-    stage->job = job;
+    stage->lineage = &job->lineage;
     stage->call = *call;
-    stage->id = (uint32_t)job->stages.count;
+    stage->id = (uint32_t)job->lineage.stages.count;
     stage->started = ftmr_seconds();
     for (size_t id = stage->id; id-- && !stage->repeat;)
-        if (!strcmp(job->stages.at[id]->call.name, call->name))
-            stage->repeat = job->stages.at[id]->repeat + 1;
-    FTMR_PUSH(status, job->stages, stage);
+        if (!strcmp(job->lineage.stages.at[id]->call.name, call->name))
+            stage->repeat = job->lineage.stages.at[id]->repeat + 1;
+    FTMR_PUSH(status, job->lineage.stages, stage);
     ftmr_bytes_add(status, &stage->parameters, call->parameters.data, call->parameters.size);
     stage->call.parameters = ftmr_view(&stage->parameters);
     if (call->run) {
@@ -74,32 +62,14 @@ FTMR_FN ftmr_stage *ftmr_new_stage(ftmr_job *job, const ftmr_call *call)
         ftmr_cut_tasks(stage);
     }
     stage->signature = ftmr_sign_call(stage);
-    ftmr_note_call(job, call->name, stage->signature);
+    ftmr_note_call(&job->lineage, call->name, stage->signature);
     ftmr_add_outputs(stage);
     stage->digests = FTMR_NEW(status, ftmr_digest, stage->all_tasks);
     stage->results = FTMR_NEW(status, ftmr_bytes, stage->all_tasks);
-    if (job->checkpoints.to_replay.size && !ftmr_replay_stage(stage))
+    if (job->checkpoints.journal.to_replay.size &&
+        !ftmr_replay_stage(&job->checkpoints.journal, stage))
         ftmr_depart_at_call(job, stage->id, call->name);
     return stage;
-}
-
-/* After a stop: every rank saves all it has, and waits until that is durable. */
-FTMR_FN void ftmr_save_and_stop(ftmr_job *job)
-{
-    ftmr_checkpoints *checkpoints = &job->checkpoints;
-    double started = ftmr_seconds();
-    if (ftmr_is_replaying(job) || !job->stages.count)
-        return;
-    checkpoints->error = 0;
-    do
-        ftmr_offer_checkpoint(job, true);
-    while (!ftmr_end_round(job));
-    ftmr_await_batches(job);
-    if (checkpoints->error)
-        ftmr_end_with(&job->status, FTMR_FAILED, "stopped, but cannot write a checkpoint in %s: %s",
-                      checkpoints->job_directory.text, strerror(checkpoints->error));
-    ftmr_book(job, FTMR_IN_CHECKPOINT, started, 0);
-    ftmr_synchronise(job);
 }
 
 /* Fails the job if a file has not as many records as its head says, as when it was cut short. */
@@ -108,67 +78,109 @@ FTMR_FN void ftmr_check_promises(ftmr_stage *stage)
     const ftmr_listing *listing = &stage->call.inputs[0]->listing;
     if (!listing->files.count || stage->call.sample || !stage->result.bytes.count)
         return;
-    int64_t *surplus = FTMR_NEW(&stage->job->status, int64_t, listing->files.count);
+    int64_t *surplus = FTMR_NEW(stage->lineage->status, int64_t, listing->files.count);
     for (ftmr_str shares = ftmr_view(&stage->result.bytes); shares.size;) {
         size_t file = ftmr_unpack_number(&shares) % listing->files.count;
         surplus[file] = (int64_t)((uint64_t)surplus[file] + ftmr_unpack_number(&shares));
     }
     for (size_t file = 0; file < listing->files.count; file++)
         if (surplus[file])
-            ftmr_fail_job(stage->job, "%s has %" PRIu64 " %s than its head says",
+            ftmr_fail_job(stage->lineage->job, "%s has %" PRIu64 " %s than its head says",
                           listing->files.at[file].path,
                           surplus[file] < 0 ? -(uint64_t)surplus[file] : (uint64_t)surplus[file],
                           surplus[file] < 0 ? "records fewer" : "records more");
     free(surplus);
 }
 
+FTMR_FN void ftmr_journal_stage(const ftmr_stage *stage)
+{
+    ftmr_checkpoints *checkpoints = &stage->lineage->job->checkpoints;
+    if (checkpoints->enabled)
+        ftmr_pack_stage(&checkpoints->journal, stage, &checkpoints->journal.entries);
+}
+
+/* Takes back all that the journal gave, and all that has been made of that. */
+FTMR_FN void ftmr_forget_stage(ftmr_stage *stage)
+{
+    ftmr_job *job = stage->lineage->job;
+    ftmr_forget_task_results(stage);
+    ftmr_result_clear(&stage->result);
+    stage->results = FTMR_NEW(&job->status, ftmr_bytes, stage->all_tasks);
+    stage->known.count = stage->rechecks.count = stage->marks.count = stage->result_bytes = 0;
+    stage->attempted = stage->finished = stage->on_trial = stage->refuted = false;
+    FTMR_EACH_OUTPUT (dataset, stage) {
+        dataset->records = dataset->whole_epoch = dataset->copied_epoch = 0;
+        ftmr_clear_dataset(&job->store, dataset);
+    }
+}
+
 /* If a task has shown the journal to be another run's, the stage starts anew. */
 FTMR_FN bool ftmr_start_anew_if_refuted(ftmr_stage *stage)
 {
-    ftmr_job *job = stage->job;
-    if (!stage->refuted || job->halted)
+    ftmr_job *job = stage->lineage->job;
+    if (!stage->refuted || !ftmr_ok(job))
         return false;
     ftmr_depart(job, stage->id,
                 "%s now gives another result, since something that it reads has changed",
                 stage->call.name);
-    if (!job->halted)
+    if (ftmr_ok(job))
         ftmr_forget_stage(stage);
-    return !job->halted;
+    return ftmr_ok(job);
 }
 
 FTMR_FN void ftmr_recheck(ftmr_stage *stage)
 {
-    if (stage->on_trial && !stage->job->halted)
-        ftmr_choose_rechecks(stage);
+    if (stage->on_trial && ftmr_ok(stage->lineage->job))
+        ftmr_choose_rechecks(&stage->lineage->job->checkpoints, stage);
     if (ftmr_is_rechecking(stage))
-        ftmr_complete(stage);
+        ftmr_complete(&stage->lineage->job->coordinator, stage);
     ftmr_start_anew_if_refuted(stage);
+}
+
+FTMR_FN void ftmr_flip_in_input(ftmr_store *store, const ftmr_members *members,
+                                const ftmr_stage *stage, uint64_t flip)
+{
+    FTMR_EACH (member, stage->call.inputs[0]->members)
+        if (flip && members->held.count && (*member)->partitions)
+            ftmr_flip_in_pieces(
+                &store->pager, (*member)->shape,
+                &(*member)->partitions[members->held.at[flip % members->held.count]].run, flip,
+                false);
+}
+
+FTMR_FN void ftmr_compute(ftmr_stage *stage)
+{
+    ftmr_job *job = stage->lineage->job;
+    ftmr_coordinator *co = &job->coordinator;
+    ftmr_flip_in_input(&job->store, &co->members, stage,
+                       ftmr_pass_point(&job->injector, FTMR_AT_STAGE));
+    ftmr_rebalance(co);
+    ftmr_defer_copies(co, stage);
+    do
+        ftmr_complete(co, stage);
+    while (ftmr_start_anew_if_refuted(stage));
+    stage->seconds = ftmr_seconds() - stage->started;
+    uint32_t kept =
+        stage->finished && job->checkpoints.enabled ? ftmr_task_to_keep(stage) : FTMR_NO_BIT;
+    if (kept != FTMR_NO_BIT && !ftmr_own_index(&co->members, kept))
+        ftmr_keep_recheck_inputs(&job->checkpoints, &job->store, stage, kept);
 }
 
 FTMR_FN void ftmr_run_stage(ftmr_stage *stage)
 {
-    ftmr_job *job = stage->job;
-    if (job->status.code && !job->halted)
-        ftmr_synchronise(job);
+    ftmr_job *job = stage->lineage->job;
+    if (job->status.code && ftmr_ok(job))
+        ftmr_synchronise(&job->coordinator);
     ftmr_recheck(stage);
-    if (!stage->finished && !job->halted) {
-        ftmr_flip_in_input(stage, ftmr_pass_point(job, FTMR_AT_STAGE));
-        ftmr_rebalance(job);
-        ftmr_start_leaning(stage);
-        do
-            ftmr_complete(stage);
-        while (ftmr_start_anew_if_refuted(stage));
-        stage->seconds = ftmr_seconds() - stage->started;
-        if (stage->finished)
-            ftmr_keep_recheck_inputs(stage);
-    }
+    if (!stage->finished && ftmr_ok(job))
+        ftmr_compute(stage);
     stage->on_trial = false;
     if (stage->finished) {
         ftmr_check_promises(stage);
         ftmr_journal_stage(stage);
     }
-    if (job->halted == FTMR_STOPPED)
-        ftmr_save_and_stop(job);
+    if (job->coordinator.halted == FTMR_STOPPED)
+        ftmr_save_and_stop(&job->coordinator);
 }
 
 FTMR_FN bool ftmr_placed_alike(const ftmr_shape *a, const ftmr_shape *b)
@@ -183,7 +195,7 @@ FTMR_FN bool ftmr_check_inputs(ftmr_job *job, const ftmr_call *call)
             ftmr_fail_job(job, "%s was given datasets of two different jobs", call->name);
         else if (call->inputs[side]->dropped)
             ftmr_fail_job(job, "%s was given a dataset that has been dropped", call->name);
-    return !job->halted;
+    return ftmr_ok(job);
 }
 
 /* Runs a call on all ranks. After an error or a stop, the stage that comes back is an empty one. */
@@ -198,7 +210,7 @@ FTMR_FN ftmr_stage *ftmr_run_call(const ftmr_call *call)
             "%s cannot join %s and %s: neither may be sorted, and both must have the same "
             "partitioner; map one to a type that is placed like the other",
             call->name, call->inputs[0]->shape->name, call->inputs[1]->shape->name);
-    for (unsigned side = 0; !job->halted && side < FTMR_SIDES && call->outputs[side]; side++) {
+    for (unsigned side = 0; ftmr_ok(job) && side < FTMR_SIDES && call->outputs[side]; side++) {
         ftmr_call sampling = *call;
         sampling.sample = call->outputs[side];
         sampling.sampled_side = side;
@@ -206,15 +218,15 @@ FTMR_FN ftmr_stage *ftmr_run_call(const ftmr_call *call)
         if (call->outputs[side]->key_prefix)
             ftmr_run_stage(samples[side] = ftmr_new_stage(job, &sampling));
     }
-    if (job->halted)
-        return &job->no_stage;
+    if (!ftmr_ok(job))
+        return &job->lineage.no_stage;
     ftmr_stage *stage = ftmr_new_stage(job, call);
     for (unsigned side = 0; side < FTMR_SIDES; side++)
         if (samples[side])
             ftmr_set_ranges(&job->status, &stage->outputs[side]->ranges, call->outputs[side],
                             ftmr_view(&samples[side]->result.bytes));
     ftmr_run_stage(stage);
-    return job->halted ? &job->no_stage : stage;
+    return !ftmr_ok(job) ? &job->lineage.no_stage : stage;
 }
 
 /* A call that does no work, but has a place in the journal. It is not finished yet. */
@@ -223,14 +235,14 @@ FTMR_FN ftmr_stage *ftmr_new_entry(ftmr_job *job, const char *name, ftmr_str que
     ftmr_call call = FTMR_ZERO;
     call.name = name;
     call.parameters = question;
-    call.inputs[0] = &job->nothing;
+    call.inputs[0] = &job->lineage.nothing;
     return ftmr_new_stage(job, &call);
 }
 
 FTMR_FN ftmr_str ftmr_finish_entry(ftmr_stage *stage, ftmr_str answer)
 {
     if (!stage->finished) {
-        ftmr_bytes_add(&stage->job->status, &stage->result.bytes, answer.data, answer.size);
+        ftmr_bytes_add(stage->lineage->status, &stage->result.bytes, answer.data, answer.size);
         ftmr_conclude(stage);
     }
     stage->on_trial = false;

@@ -29,7 +29,7 @@ FTMR_FN void ftmr_put_held_records(ftmr_task *task, ftmr_frame_kind kind)
     ftmr_bytes *held = &task->encoders[0].bytes;
     ftmr_frame frame = ftmr_frame_of(kind, 0, 0, task->index);
     ftmr_add_tally(task, 0, 1);
-    frame.first = task->result.tallies.at[0];
+    frame.sequence = task->result.tallies.at[0];
     ftmr_put_frame(task, frame, ftmr_view(held));
     held->count = 0;
 }
@@ -39,7 +39,7 @@ FTMR_FN void ftmr_store_record(const void *context, ftmr_record record, ftmr_vis
     ftmr_task *task = ftmr_task_in(context);
     ftmr_bytes *held = &task->encoders[0].bytes;
     (void)unused;
-    ftmr_add_record(&task->job->status, held, task->stage->call.inputs[0]->shape, record);
+    ftmr_add_record(task->status, held, task->stage->call.inputs[0]->shape, record);
     if (held->count >= FTMR_READ_BYTES / 2)
         ftmr_put_held_records(task, FTMR_FRAME_RECORDS);
 }
@@ -48,7 +48,7 @@ FTMR_FN void ftmr_store_task(ftmr_task *task)
 {
     const ftmr_shape *shape = task->stage->call.inputs[0]->shape;
     ftmr_frame types = ftmr_frame_of(FTMR_FRAME_JOURNAL, FTMR_DATASET_VERSION, 0, task->index);
-    types.first = shape->layout();
+    types.layout = shape->layout();
     ftmr_put_bytes(ftmr_out_of(task), FTMR_DATASET_SIGNATURE, FTMR_DATASET_SIGNATURE_BYTES);
     ftmr_put_frame(task, types, ftmr_cstr(shape->types));
     task->encoders[0].bytes.count = 0;
@@ -100,7 +100,7 @@ FTMR_FN bool ftmr_stored_head(ftmr_in *in, ftmr_str *text)
         return ftmr_bad_input(in, *text, "format version %" PRIu32 " needs a newer ftmr",
                               frame.dataset);
     ftmr_excerpt shown = ftmr_excerpt_of(types);
-    if (frame.first != ftmr_unpack_number(&wanted))
+    if (frame.layout != ftmr_unpack_number(&wanted))
         return ftmr_bad_input(in, *text, "it holds (%s), whose fields are not those of (%s)",
                               shown.text, ftmr_unpack_text(&wanted));
     ftmr_stored_state state = {0, frame.partition, false};
@@ -117,7 +117,7 @@ FTMR_FN bool ftmr_parse_stored(ftmr_in *in, ftmr_str *text, void *record)
     memcpy(&state, in->head_state, sizeof state);
     if (!ftmr_take_frame(in, text, &frame, (ftmr_str *)record))
         return false;
-    if (state.sealed || frame.first != ++state.frames || frame.partition != state.partition)
+    if (state.sealed || frame.sequence != ++state.frames || frame.partition != state.partition)
         return ftmr_bad_input(in, start, "the saved dataset has frames out of place");
     state.sealed = frame.kind == FTMR_FRAME_SEAL;
     memcpy(in->head_state, &state, sizeof state);
@@ -137,16 +137,16 @@ FTMR_INLINE bool ftmr_take_item(ftmr_str *bytes, size_t fixed_size, ftmr_str *it
 
 FTMR_INLINE void ftmr_emit_stored(const void *context, const void *frame)
 {
-    ftmr_job *job = ftmr_task_in(context)->job;
-    const ftmr_shape *shape = job->emitters[0].shape;
+    ftmr_task *task = ftmr_task_in(context);
+    const ftmr_shape *shape = task->emitters[0].shape;
     ftmr_record record;
     for (ftmr_str bytes = *(const ftmr_str *)frame; bytes.size;) {
         if (!ftmr_take_item(&bytes, shape->key_size, &record.key) ||
             !ftmr_take_item(&bytes, shape->value_size, &record.value)) {
-            ftmr_bad_input(&job->in, bytes, "a record does not fit its frame");
+            ftmr_bad_input(&task->in, bytes, "a record does not fit its frame");
             return;
         }
-        shape->unify_key(ftmr_in_writable(&job->in, record.key.data), record.key.size);
+        shape->unify_key(ftmr_in_writable(&task->in, record.key.data), record.key.size);
         ftmr_copy_record(context, record, NULL);
     }
 }
@@ -184,9 +184,9 @@ FTMR_FN ftmr_dataset *ftmr_load_parts(ftmr_job *job, const ftmr_shape *shape, ft
 
 FTMR_FN ftmr_dataset *ftmr_load_dataset(ftmr_job *job, const ftmr_shape *shape, const char *path)
 {
-    ftmr_note_call(job, "ftmr_load", 0);
+    ftmr_note_call(&job->lineage, "ftmr_load", 0);
     if (!ftmr_enter(job) || !ftmr_ask_leader(job, ftmr_check_stored, path ? path : ""))
-        return &job->nothing;
+        return &job->lineage.nothing;
     return ftmr_load_parts(job, shape, ftmr_input(path));
 }
 

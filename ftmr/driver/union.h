@@ -8,7 +8,7 @@ enum { FTMR_MEMBERS_TO_MERGE = 6 };
 
 FTMR_OUTLINE void ftmr_copy_record(const void *context, ftmr_record record, ftmr_visit unused)
 {
-    ftmr_emitter *emitter = &ftmr_task_in(context)->job->emitters[0];
+    ftmr_emitter *emitter = &ftmr_task_in(context)->emitters[0];
     (void)unused;
     ftmr_emit(emitter, emitter->shape, record.key, record.value);
 }
@@ -63,7 +63,8 @@ FTMR_OUTLINE void ftmr_overlap_task(ftmr_task *task)
 FTMR_FN void ftmr_count_keys(ftmr_dataset *united, ftmr_dataset *first, ftmr_dataset *second)
 {
     ftmr_job *job = united->job;
-    if ((united->is_uncounted = job->stages.count < job->checkpoints.uncounted_stages))
+    if ((united->is_uncounted =
+             job->lineage.stages.count < job->checkpoints.journal.uncounted_stages))
         return;
     if (first->is_uncounted || second->is_uncounted) {
         united->repeated_keys = united->records - ftmr_count_by_reading(united);
@@ -84,8 +85,8 @@ FTMR_FN ftmr_dataset *ftmr_shorten_union(ftmr_dataset *all)
     size_t start = ftmr_start_of_tail(&all->members);
     if (all->members.count - start < FTMR_MEMBERS_TO_MERGE)
         return all;
-    ftmr_dataset *tail = ftmr_new_dataset(job, FTMR_FROM_UNION, all->shape, 0);
-    ftmr_dataset *united = ftmr_new_dataset(job, FTMR_FROM_UNION, all->shape, 0);
+    ftmr_dataset *tail = ftmr_new_dataset(&job->lineage, FTMR_FROM_UNION, all->shape, 0);
+    ftmr_dataset *united = ftmr_new_dataset(&job->lineage, FTMR_FROM_UNION, all->shape, 0);
     ftmr_add_members(tail, all->members.at + start, all->members.count - start);
     ftmr_dataset *merged = ftmr_copy_of(tail, NULL);
     ftmr_add_members(united, all->members.at, start);
@@ -102,16 +103,16 @@ FTMR_FN ftmr_dataset *ftmr_unite(ftmr_dataset *first, ftmr_dataset *second)
     ftmr_call call = ftmr_call_on("ftmr_union", NULL, first);
     call.inputs[1] = second;
     if (!ftmr_check_inputs(job, &call))
-        return &job->nothing;
+        return &job->lineage.nothing;
     if (first->shape->key_prefix || first->shape->compare_values) /* An order must be restored. */
         return ftmr_copy_of(first, second);
-    ftmr_dataset *all = ftmr_new_dataset(job, FTMR_FROM_UNION, first->shape, 0);
+    ftmr_dataset *all = ftmr_new_dataset(&job->lineage, FTMR_FROM_UNION, first->shape, 0);
     ftmr_add_members(all, first->members.at, first->members.count);
     ftmr_add_members(all, second->members.at, second->members.count);
     all = ftmr_shorten_union(all);
-    if (all->shape->combine && !job->halted)
+    if (all->shape->combine && ftmr_ok(job))
         ftmr_count_keys(all, first, second);
-    return job->halted ? &job->nothing : all;
+    return !ftmr_ok(job) ? &job->lineage.nothing : all;
 }
 
 #endif

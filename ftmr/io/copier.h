@@ -1,11 +1,10 @@
-/* The background thread. It writes checkpoint files and the pulse, and touches nothing else: not
- * MPI, not the store. Where threads are not allowed, the caller does the same work in line. */
+/* The background thread. It writes checkpoint files and the heartbeat, and touches nothing else:
+ * not MPI, not the store. Where threads are not allowed, the caller does the same work in line. */
 #ifndef FTMR_IO_COPIER_H
 #define FTMR_IO_COPIER_H
 
-#include "../base/thread.h"
 #include "frames.h"
-#include "pulse.h"
+#include "heartbeat.h"
 
 #define FTMR_COPY_BYTES (4 * FTMR_MIB)
 
@@ -16,19 +15,19 @@ typedef struct {
     uint64_t spill_offset, spill_checksum;
 } ftmr_saved_piece;
 
-typedef enum { FTMR_WRITE_FILE, FTMR_REMOVE_FILE, FTMR_PREFETCH_FILE } ftmr_errand_kind;
+typedef enum { FTMR_WRITE_FILE, FTMR_REMOVE_FILE, FTMR_PREFETCH_FILE } ftmr_file_op_kind;
 
 typedef struct {
-    ftmr_errand_kind kind;
+    ftmr_file_op_kind kind;
     char name[96];
     FTMR_LIST(ftmr_saved_piece) pieces;
-} ftmr_errand;
+} ftmr_file_op;
 
-/* Errands are run in order, and none after a failure: so a file is removed only once those that
+/* Operations are run in order, and none after a failure: so a file is removed only once those that
  * replace it are durable. */
 typedef struct ftmr_batch {
     struct ftmr_batch *next;
-    FTMR_LIST(ftmr_errand) errands;
+    FTMR_LIST(ftmr_file_op) ops;
     int spill_file;
     uint32_t durable_stage; /* What finishing it means to the job. */
     bool is_news;
@@ -40,14 +39,12 @@ typedef struct ftmr_batch {
 } ftmr_batch;
 
 typedef struct {
-    ftmr_path directory, local_directory, pulse_path; /* The last two may be empty. */
-    ftmr_pulse *pulse;
+    ftmr_path directory, local_directory; /* The latter may be empty. */
     double beat_seconds;
     bool may_thread, running, quitting;
     bool cancelled; /* The job is over, and its checkpoints no longer matter. */
-    pthread_t thread;
-    pthread_mutex_t lock;
-    pthread_cond_t wake;
+    ftmr_thread thread;
+    ftmr_monitor monitor;
     ftmr_batch *batches;
     ftmr_status status; /* Apart from the job's, which is not the thread's to touch. */
     ftmr_buffer buffer;
@@ -56,15 +53,15 @@ typedef struct {
 FTMR_FN void ftmr_copier_beat(ftmr_copier *copier)
 {
     if (copier->may_thread)
-        ftmr_pulse_raise(&copier->pulse->beats);
-    ftmr_pulse_write(copier->pulse_path.text, copier->pulse);
+        FTMR_HEARTBEAT_RAISE(beats);
+    ftmr_write_heartbeat();
     copier->beat_seconds = ftmr_seconds();
 }
 
-/* Asked before each write, so a long one is no reason for the pulse to stop. */
+/* Asked before each write, so a long one is no reason for the heartbeat to stop. */
 FTMR_FN bool ftmr_copier_goes_on(ftmr_copier *copier)
 {
-    if (ftmr_seconds() - copier->beat_seconds > FTMR_PULSE_SECONDS)
+    if (ftmr_seconds() - copier->beat_seconds > FTMR_HEARTBEAT_SECONDS)
         ftmr_copier_beat(copier);
     errno = ECANCELED;
     return !__atomic_load_n(&copier->cancelled, __ATOMIC_RELAXED);
@@ -108,7 +105,7 @@ FTMR_FN bool ftmr_append_frame(ftmr_copier *copier, ftmr_appender *to,
 }
 
 /* Returns the size of what it wrote, or 0. */
-FTMR_FN uint64_t ftmr_write_frames(ftmr_copier *copier, const ftmr_errand *errand, int file,
+FTMR_FN uint64_t ftmr_write_frames(ftmr_copier *copier, const ftmr_file_op *op, int file,
                                    int spill_file)
 {
     ftmr_appender to = {file, 0, FTMR_SIGNATURE_BYTES};
@@ -116,21 +113,18 @@ FTMR_FN uint64_t ftmr_write_frames(ftmr_copier *copier, const ftmr_errand *erran
     if (file < 0 || !ftmr_buffer_reserve(&copier->status, &copier->buffer, FTMR_COPY_BYTES, 0))
         return 0;
     memcpy(copier->buffer.data, FTMR_CHECKPOINT_SIGNATURE, FTMR_SIGNATURE_BYTES);
-    FTMR_EACH (saved, errand->pieces)
+    FTMR_EACH (saved, op->pieces)
         if (!ftmr_append_frame(copier, &to, saved, spill_file))
             return 0;
     return ftmr_append_frame(copier, &to, &seal, -1) && ftmr_append_flush(copier, &to) ? to.offset
                                                                                        : 0;
 }
 
-/* A file on the local disk that has no name, so that no death leaves it behind; or -1. */
+/* A file on the local disk, or -1. */
 FTMR_FN int ftmr_open_local_file(const ftmr_copier *copier)
 {
     ftmr_path path = ftmr_path_of("%s/ftmr-checkpoint-XXXXXX", copier->local_directory.text);
-    int file = copier->local_directory.text[0] ? mkstemp(path.text) : -1;
-    if (file >= 0)
-        unlink(path.text);
-    return file;
+    return copier->local_directory.text[0] ? ftmr_open_unnamed(path.text) : -1;
 }
 
 FTMR_FN bool ftmr_copy_file(ftmr_copier *copier, int from, int file, uint64_t bytes)
@@ -147,22 +141,22 @@ FTMR_FN bool ftmr_copy_file(ftmr_copier *copier, int from, int file, uint64_t by
 
 /* Through the local disk if there is one that works, and under a temporary name until durable. */
 FTMR_FN bool ftmr_write_checkpoint_file(ftmr_copier *copier, ftmr_batch *batch,
-                                        const ftmr_errand *errand, const char *path)
+                                        const ftmr_file_op *op, const char *path)
 {
     ftmr_path partial =
-        ftmr_path_of("%s/partial-%ld-%s", copier->directory.text, (long)getpid(), errand->name);
+        ftmr_path_of("%s/partial-%ld-%s", copier->directory.text, ftmr_process_id(), op->name);
     int local = ftmr_open_local_file(copier);
-    uint64_t bytes = ftmr_write_frames(copier, errand, local, batch->spill_file);
+    uint64_t bytes = ftmr_write_frames(copier, op, local, batch->spill_file);
     int file = ftmr_open_file(partial.text, O_WRONLY | O_CREAT | O_TRUNC, 0600);
     bool good = bytes ? ftmr_copy_file(copier, local, file, bytes)
-                      : (bytes = ftmr_write_frames(copier, errand, file, batch->spill_file)) != 0;
-    good = ftmr_sync_and_close(file, good) && rename(partial.text, path) == 0 &&
+                      : (bytes = ftmr_write_frames(copier, op, file, batch->spill_file)) != 0;
+    good = ftmr_sync_and_close(file, good) && ftmr_rename(partial.text, path) &&
            ftmr_sync_directory(copier->directory.text);
     int reason = errno;
     if (local >= 0)
-        close(local);
+        ftmr_close_file(local);
     if (!good)
-        unlink(partial.text);
+        ftmr_remove_file(partial.text);
     batch->bytes += good ? bytes : 0;
     errno = reason;
     return good;
@@ -173,29 +167,29 @@ FTMR_FN void ftmr_prefetch_file(const char *path)
 {
     int file = ftmr_open_file(path, O_RDONLY, 0);
     if (file >= 0) {
-        posix_fadvise(file, 0, 0, FTMR_ADVISE_WILL_NEED);
-        close(file);
+        ftmr_advise_cache(file, true);
+        ftmr_close_file(file);
     }
 }
 
 FTMR_FN void ftmr_run_batch(ftmr_copier *copier, ftmr_batch *batch)
 {
-    double started = ftmr_seconds(), used = ftmr_seconds_by(FTMR_CLOCK_OF_THREAD);
-    FTMR_EACH (errand, batch->errands) {
-        ftmr_path path = ftmr_path_of("%s/%s", copier->directory.text, errand->name);
-        if (errand->kind == FTMR_REMOVE_FILE) {
-            unlink(path.text);
-        } else if (errand->kind == FTMR_PREFETCH_FILE) {
+    double started = ftmr_seconds(), used = ftmr_thread_seconds();
+    FTMR_EACH (op, batch->ops) {
+        ftmr_path path = ftmr_path_of("%s/%s", copier->directory.text, op->name);
+        if (op->kind == FTMR_REMOVE_FILE) {
+            ftmr_remove_file(path.text);
+        } else if (op->kind == FTMR_PREFETCH_FILE) {
             ftmr_prefetch_file(path.text);
-        } else if (!ftmr_write_checkpoint_file(copier, batch, errand, path.text)) {
+        } else if (!ftmr_write_checkpoint_file(copier, batch, op, path.text)) {
             batch->error = errno ? errno : EIO;
             break;
         }
     }
     batch->seconds = ftmr_seconds() - started;
-    batch->processor_seconds = ftmr_seconds_by(FTMR_CLOCK_OF_THREAD) - used;
+    batch->processor_seconds = ftmr_thread_seconds() - used;
     if (batch->is_news && !batch->error)
-        ftmr_pulse_raise(&copier->pulse->saves);
+        FTMR_HEARTBEAT_RAISE(saves);
 }
 
 FTMR_FN ftmr_batch *ftmr_first_undone(const ftmr_copier *copier)
@@ -209,41 +203,35 @@ FTMR_FN ftmr_batch *ftmr_first_undone(const ftmr_copier *copier)
 FTMR_FN void *ftmr_copier_main(void *argument)
 {
     ftmr_copier *copier = (ftmr_copier *)argument;
-    pthread_mutex_lock(&copier->lock);
+    ftmr_monitor_enter(&copier->monitor);
     while (!copier->quitting) {
         ftmr_batch *batch = ftmr_first_undone(copier);
-        pthread_mutex_unlock(&copier->lock);
+        ftmr_monitor_leave(&copier->monitor);
         if (batch)
             ftmr_run_batch(copier, batch);
         ftmr_copier_beat(copier);
-        pthread_mutex_lock(&copier->lock);
+        ftmr_monitor_enter(&copier->monitor);
         if (batch) {
             batch->done = true;
         } else if (!copier->quitting && !ftmr_first_undone(copier)) {
-            struct timespec until;
-            timespec_get(&until, TIME_UTC);
-            until.tv_nsec += (long)(FTMR_PULSE_SECONDS * 1e9);
-            until.tv_sec += until.tv_nsec / 1000000000;
-            until.tv_nsec %= 1000000000;
-            pthread_cond_timedwait(&copier->wake, &copier->lock, &until);
+            ftmr_monitor_wait(&copier->monitor, FTMR_HEARTBEAT_SECONDS);
         }
     }
-    pthread_mutex_unlock(&copier->lock);
+    ftmr_monitor_leave(&copier->monitor);
     return NULL;
 }
 
-FTMR_FN void ftmr_copier_init(ftmr_copier *copier, ftmr_pulse *pulse, bool may_thread)
+FTMR_FN void ftmr_copier_init(ftmr_copier *copier, bool may_thread)
 {
-    copier->pulse = pulse;
     copier->may_thread = may_thread;
-    pthread_mutex_init(&copier->lock, NULL);
-    pthread_cond_init(&copier->wake, NULL);
+    ftmr_monitor_init(&copier->monitor);
 }
 
 FTMR_FN void ftmr_copier_start(ftmr_copier *copier)
 {
-    if (copier->may_thread && !copier->running)
-        copier->running = ftmr_start_thread(&copier->thread, ftmr_copier_main, copier);
+    if (copier->may_thread && !copier->running &&
+        (copier->running = ftmr_start_thread(&copier->thread, ftmr_copier_main, copier)))
+        __atomic_add_fetch(&ftmr_process()->beating_threads, 1, __ATOMIC_RELAXED);
 }
 
 FTMR_FN void ftmr_copier_submit(ftmr_copier *copier, ftmr_batch *batch)
@@ -253,25 +241,25 @@ FTMR_FN void ftmr_copier_submit(ftmr_copier *copier, ftmr_batch *batch)
         ftmr_run_batch(copier, batch);
         batch->done = true;
     }
-    pthread_mutex_lock(&copier->lock);
+    ftmr_monitor_enter(&copier->monitor);
     ftmr_batch **link = &copier->batches;
     while (*link)
         link = &(*link)->next;
     *link = batch;
-    pthread_cond_signal(&copier->wake);
-    pthread_mutex_unlock(&copier->lock);
+    ftmr_monitor_notify(&copier->monitor);
+    ftmr_monitor_leave(&copier->monitor);
 }
 
 /* The oldest batch if it is done; otherwise NULL. */
 FTMR_FN ftmr_batch *ftmr_copier_collect(ftmr_copier *copier)
 {
-    pthread_mutex_lock(&copier->lock);
+    ftmr_monitor_enter(&copier->monitor);
     ftmr_batch *batch = copier->batches;
     if (batch && batch->done)
         copier->batches = batch->next;
     else
         batch = NULL;
-    pthread_mutex_unlock(&copier->lock);
+    ftmr_monitor_leave(&copier->monitor);
     return batch;
 }
 
@@ -282,18 +270,19 @@ FTMR_FN void ftmr_copier_cancel(ftmr_copier *copier)
 
 FTMR_FN void ftmr_copier_stop(ftmr_copier *copier)
 {
-    pthread_mutex_lock(&copier->lock);
+    ftmr_monitor_enter(&copier->monitor);
     copier->quitting = true;
-    pthread_cond_signal(&copier->wake);
-    pthread_mutex_unlock(&copier->lock);
-    if (copier->running)
-        pthread_join(copier->thread, NULL);
+    ftmr_monitor_notify(&copier->monitor);
+    ftmr_monitor_leave(&copier->monitor);
+    if (copier->running) {
+        ftmr_join_thread(copier->thread);
+        __atomic_sub_fetch(&ftmr_process()->beating_threads, 1, __ATOMIC_RELAXED);
+    }
 }
 
 FTMR_FN void ftmr_copier_free(ftmr_copier *copier)
 {
-    pthread_mutex_destroy(&copier->lock);
-    pthread_cond_destroy(&copier->wake);
+    ftmr_monitor_free(&copier->monitor);
     ftmr_buffer_free(&copier->buffer);
 }
 

@@ -8,7 +8,7 @@
 enum { FTMR_CHECKPOINT_VERSION = 2, FTMR_SIGNATURE_BYTES = 16, FTMR_SIGNATURE_NAME_BYTES = 10 };
 
 typedef struct {
-    ftmr_store *store;
+    ftmr_pager *pager;
     int descriptor;
     uint64_t offset, size;
     ftmr_frame frame; /* At the offset. */
@@ -24,17 +24,17 @@ FTMR_FN bool ftmr_frames_read(ftmr_frame_file *file, void *data, size_t size, ui
 }
 
 /* False if it cannot be opened. One that cannot be used just has no frames. */
-FTMR_FN bool ftmr_frames_open(ftmr_frame_file *file, ftmr_store *store, const char *path)
+FTMR_FN bool ftmr_frames_open(ftmr_frame_file *file, ftmr_pager *pager, const char *path)
 {
     char signature[FTMR_SIGNATURE_BYTES + 1] = FTMR_ZERO;
-    struct stat info;
+    ftmr_file_info info;
     memset(file, 0, sizeof *file);
-    file->store = store;
+    file->pager = pager;
     if ((file->descriptor = ftmr_open_file(path, O_RDONLY, 0)) < 0) {
         file->error = errno == ENOENT ? 0 : errno;
         return false;
     }
-    file->error = fstat(file->descriptor, &info) != 0 ? errno : 0;
+    file->error = !ftmr_stat_file(file->descriptor, &info) ? errno : 0;
     bool is_signed = !file->error && ftmr_frames_read(file, signature, FTMR_SIGNATURE_BYTES, 0) &&
                      !strncmp(signature, FTMR_CHECKPOINT_SIGNATURE, FTMR_SIGNATURE_NAME_BYTES);
     unsigned long version =
@@ -42,7 +42,7 @@ FTMR_FN bool ftmr_frames_open(ftmr_frame_file *file, ftmr_store *store, const ch
     file->other_version = version > FTMR_CHECKPOINT_VERSION;
     file->damaged = !version || file->other_version;
     if (!file->error && !file->damaged)
-        file->size = (uint64_t)info.st_size;
+        file->size = info.size;
     file->offset = FTMR_SIGNATURE_BYTES;
     return true;
 }
@@ -63,19 +63,19 @@ FTMR_FN bool ftmr_frames_next(ftmr_frame_file *file)
 /* The current frame as a piece, or NULL if it is damaged. */
 FTMR_FN ftmr_piece *ftmr_frames_load(ftmr_frame_file *file)
 {
-    ftmr_piece *piece = ftmr_piece_new(file->store, FTMR_FRAME_BYTES + file->frame.size);
+    ftmr_piece *piece = ftmr_piece_new(file->pager, FTMR_FRAME_BYTES + file->frame.size);
     if (!piece)
         return NULL;
     piece->frame = file->frame;
     if (ftmr_frames_read(file, ftmr_payload(piece), piece->frame.size,
                          file->offset + FTMR_FRAME_BYTES) &&
         ftmr_digest_equal(piece->frame.checksum, ftmr_checksum(&piece->frame, ftmr_payload(piece))))
-        return ftmr_piece_seal(file->store, piece);
+        return ftmr_piece_seal(file->pager, piece);
     file->damaged = true;
-    ftmr_release(file->store, piece);
+    ftmr_release(file->pager, piece);
     return NULL;
 }
 
-FTMR_FN void ftmr_frames_close(ftmr_frame_file *file) { close(file->descriptor); }
+FTMR_FN void ftmr_frames_close(ftmr_frame_file *file) { ftmr_close_file(file->descriptor); }
 
 #endif

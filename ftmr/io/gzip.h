@@ -6,7 +6,6 @@
 #define FTMR_IO_GZIP_H
 
 #include "../base/file.h"
-#include "../base/thread.h"
 
 typedef struct {
     struct z_stream_s *stream; /* NULL if no file is open. */
@@ -20,7 +19,7 @@ typedef struct {
     size_t wanted, got;
     const char *problem;
     bool may_thread, is_ahead;
-    pthread_t thread;
+    ftmr_thread thread;
 } ftmr_gzip;
 
 #ifdef FTMR_WITH_ZLIB
@@ -90,7 +89,7 @@ FTMR_FN bool ftmr_gzip_catch_up(ftmr_gzip *gzip)
 {
     bool was_ahead = gzip->is_ahead;
     if (was_ahead)
-        pthread_join(gzip->thread, NULL);
+        ftmr_join_thread(gzip->thread);
     gzip->is_ahead = false;
     return was_ahead;
 }

@@ -143,7 +143,7 @@ FTMR_FN void ftmr_note_input(ftmr_in *in, ftmr_str text, const char *what)
 {
     ftmr_excerpt shown = ftmr_excerpt_of(ftmr_trim(text));
     if (in->speaks && in->notes++ < FTMR_MOST_NOTES)
-        ftmr_say("%s: %s: \"%s\"%s", in->path, what, shown.text,
+        ftmr_log("%s: %s: \"%s\"%s", in->path, what, shown.text,
                  in->notes == FTMR_MOST_NOTES ? " (and perhaps in more files)" : "");
 }
 
@@ -197,13 +197,12 @@ FTMR_FN bool ftmr_in_complete(ftmr_in *in, ftmr_reader_step step, uint64_t end)
 
 FTMR_FN bool ftmr_in_is_unchanged(ftmr_in *in)
 {
-    struct stat info;
+    ftmr_file_info info;
     if (in->file->literal)
         return true;
-    if (fstat(in->descriptor, &info) != 0)
+    if (!ftmr_stat_file(in->descriptor, &info))
         return ftmr_file_error(in->status, "read", in->path);
-    return ((uint64_t)info.st_size == in->file->size &&
-            ftmr_modified(&info) == in->file->modified) ||
+    return (info.size == in->file->size && info.modified == in->file->modified) ||
            FTMR_ERROR(in->status, "input %s changed while the job was running", in->path);
 }
 
@@ -217,7 +216,7 @@ FTMR_FN void ftmr_in_close(ftmr_in *in)
         ftmr_gzip_close(&in->gzip);
 #endif
     if (in->descriptor >= 0)
-        close(in->descriptor);
+        ftmr_close_file(in->descriptor);
     in->file = NULL;
 }
 

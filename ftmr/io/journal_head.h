@@ -68,12 +68,12 @@ typedef enum {
     FTMR_JOURNAL_NEWER
 } ftmr_journal_state;
 
-FTMR_FN ftmr_journal_state ftmr_read_journal(ftmr_store *store, const char *directory,
+FTMR_FN ftmr_journal_state ftmr_read_journal(ftmr_pager *pager, const char *directory,
                                              ftmr_bytes *journal)
 {
     ftmr_path path = ftmr_path_of("%s/journal", directory);
     ftmr_frame_file file;
-    if (!ftmr_frames_open(&file, store, path.text))
+    if (!ftmr_frames_open(&file, pager, path.text))
         return file.error ? FTMR_JOURNAL_UNREADABLE : FTMR_NO_JOURNAL;
     ftmr_piece *piece = ftmr_frames_next(&file) && file.frame.kind == FTMR_FRAME_JOURNAL
                             ? ftmr_frames_load(&file)
@@ -83,8 +83,8 @@ FTMR_FN ftmr_journal_state ftmr_read_journal(ftmr_store *store, const char *dire
         return FTMR_JOURNAL_UNREADABLE;
     if (!piece)
         return file.other_version ? FTMR_JOURNAL_NEWER : FTMR_JOURNAL_DAMAGED;
-    ftmr_bytes_add(store->status, journal, ftmr_payload(piece), piece->frame.size);
-    ftmr_release(store, piece);
+    ftmr_bytes_add(pager->status, journal, ftmr_payload(piece), piece->frame.size);
+    ftmr_release(pager, piece);
     return FTMR_JOURNAL_READ;
 }
 

@@ -44,21 +44,21 @@ FTMR_FN ftmr_str ftmr_library_name(ftmr_str path)
 FTMR_FN uint64_t ftmr_library_fingerprint(ftmr_status *status, const char *path)
 {
     char page[4096] = FTMR_ZERO;
-    struct stat info;
+    ftmr_file_info info;
     int file = ftmr_open_file(path, O_RDONLY, 0);
     bool read =
-        file >= 0 && fstat(file, &info) == 0 && ftmr_read_at(file, page, sizeof page, 0) >= 0;
+        file >= 0 && ftmr_stat_file(file, &info) && ftmr_read_at(file, page, sizeof page, 0) >= 0;
     if (!read && errno != ENOENT && errno != EACCES)
         ftmr_file_error(status, "read", path);
     if (file >= 0)
-        close(file);
+        ftmr_close_file(file);
     if (!read)
         return 0;
     bool has_build_id = false;
     for (size_t at = 0; at + 8 <= sizeof page; at += 4)
         has_build_id |= !memcmp(page + at, "\3\0\0\0GNU", 8);
-    uint64_t fingerprint = ftmr_fingerprint((uint64_t)info.st_size, page, sizeof page);
-    return ftmr_fingerprint_number(fingerprint, has_build_id ? 0 : ftmr_modified(&info)) | 1;
+    uint64_t fingerprint = ftmr_fingerprint(info.size, page, sizeof page);
+    return ftmr_fingerprint_number(fingerprint, has_build_id ? 0 : info.modified) | 1;
 }
 
 /* Adds to `list` those that have been loaded since it was last brought up to date. */

@@ -32,11 +32,6 @@ typedef struct {
     uint64_t bytes, span;
 } ftmr_listing;
 
-FTMR_FN uint64_t ftmr_modified(const struct stat *info)
-{
-    return (uint64_t)info->st_mtime * 1000000000 + (uint64_t)FTMR_NANOSECONDS(info, mtim);
-}
-
 /* Of its contents. */
 FTMR_FN uint64_t ftmr_fingerprint_file(ftmr_status *status, const char *path)
 {
@@ -50,7 +45,7 @@ FTMR_FN uint64_t ftmr_fingerprint_file(ftmr_status *status, const char *path)
     if (got < 0)
         ftmr_file_error(status, "read", path);
     if (file >= 0)
-        close(file);
+        ftmr_close_file(file);
     return got < 0 ? 0 : fingerprint;
 }
 
@@ -66,29 +61,28 @@ typedef struct {
 FTMR_FN bool ftmr_walk_path(ftmr_walk *walk, const char *path, size_t depth)
 {
     ftmr_status *status = walk->status;
-    struct stat info;
-    if (stat(path, &info) != 0)
+    ftmr_file_info info;
+    if (!ftmr_stat_path(path, &info))
         return ftmr_file_error(status, "read input", path);
-    if (S_ISREG(info.st_mode)) {
+    if (info.is_file) {
         ftmr_pack_text(status, &walk->files, path);
-        ftmr_pack_number(status, &walk->files, (uint64_t)info.st_size);
-        ftmr_pack_number(status, &walk->files, ftmr_modified(&info));
-        walk->stamp = ftmr_mix(walk->stamp + (uint64_t)info.st_ctime,
-                               (uint64_t)FTMR_NANOSECONDS(&info, ctim));
+        ftmr_pack_number(status, &walk->files, info.size);
+        ftmr_pack_number(status, &walk->files, info.modified);
+        walk->stamp = ftmr_mix(walk->stamp + info.changed_seconds, info.changed_nanoseconds);
         return true;
     }
-    if (!S_ISDIR(info.st_mode))
+    if (!info.is_directory)
         return FTMR_ERROR(status,
                           "input %s is a pipe, socket or device, which cannot be read again "
                           "after a failure; save it to a file first",
                           path);
     for (size_t i = 0; i < depth; i++)
-        if (walk->above[i] == info.st_ino && walk->above_devices[i] == info.st_dev)
+        if (walk->above[i] == info.inode && walk->above_devices[i] == info.device)
             return FTMR_ERROR(status, "input %s is a link to a directory above it", path);
     if (depth == FTMR_MOST_DEPTH)
         return FTMR_ERROR(status, "input %s is over %d directories deep", path, FTMR_MOST_DEPTH);
-    walk->above[depth] = info.st_ino;
-    walk->above_devices[depth] = info.st_dev;
+    walk->above[depth] = info.inode;
+    walk->above_devices[depth] = info.device;
 
     ftmr_names names = FTMR_ZERO;
     bool good = ftmr_list_directory(status, path, "", &names) ||
@@ -118,7 +112,7 @@ FTMR_FN ftmr_root ftmr_list_input(ftmr_status *status, const char *path, ftmr_by
     ftmr_path absolute;
     walk.status = status;
     /* Only a path that names nothing in the file system, such as a shell's pipe, stays as it is. */
-    if (!realpath(path, absolute.text))
+    if (!ftmr_real_path(path, absolute.text))
         absolute = ftmr_path_of("%s", path);
     ftmr_walk_path(&walk, absolute.text, 0);
     if (!walk.files.count && walk.skipped)

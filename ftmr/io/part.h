@@ -79,12 +79,12 @@ FTMR_FN void ftmr_part_read_back(ftmr_part *part, const char *path)
     int file = ftmr_open_file(path, O_RDONLY, 0);
     if (file < 0)
         return;
-    posix_fadvise(file, 0, 0, FTMR_ADVISE_DONT_NEED); /* From the disk, not from the cache. */
+    ftmr_advise_cache(file, false); /* From the disk, not from the cache. */
     for (ssize_t got; (got = ftmr_read_at(file, part->at, FTMR_WRITE_BYTES, part->bytes)) > 0;) {
         part->at += got;
         ftmr_part_flush(part);
     }
-    close(file);
+    ftmr_close_file(file);
 }
 
 FTMR_HOT void ftmr_part_advance(ftmr_part *part, char *at)

@@ -10,7 +10,7 @@
 FTMR_FN bool ftmr_resolve_path(const char *path, ftmr_path *resolved)
 {
     ftmr_path known = ftmr_path_of("%s", path), missing = ftmr_path_of("%s", ""), found;
-    for (size_t size; !realpath(known.text, found.text);) {
+    for (size_t size; !ftmr_real_path(known.text, found.text);) {
         if (errno != ENOENT || !(size = strlen(known.text)) || !strcmp(known.text, ".") ||
             !strcmp(ftmr_base_name(known.text), ".."))
             return false;
@@ -65,7 +65,7 @@ FTMR_FN void ftmr_refuse_output(ftmr_status *status, const char *path, const cha
 FTMR_FN void ftmr_remove_output(ftmr_status *status, const char *path)
 {
     ftmr_path marker = ftmr_path_of("%s/_SUCCESS", path);
-    unlink(marker.text);
+    ftmr_remove_file(marker.text);
     ftmr_remove_files(status, path, "part-");
 }
 
@@ -75,16 +75,16 @@ FTMR_FN int ftmr_hold(const char *path)
 {
     int held = ftmr_open_file(path, O_RDONLY, 0);
     if (held >= 0)
-        flock(held, LOCK_SH | LOCK_NB);
+        ftmr_lock_file(held, false);
     return held;
 }
 
 FTMR_FN bool ftmr_is_held(const char *path)
 {
     int probe = ftmr_open_file(path, O_RDONLY, 0);
-    bool held = probe >= 0 && flock(probe, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    bool held = probe >= 0 && !ftmr_lock_file(probe, true) && errno == EWOULDBLOCK;
     if (probe >= 0)
-        close(probe);
+        ftmr_close_file(probe);
     return held;
 }
 
@@ -149,16 +149,16 @@ FTMR_FN bool ftmr_publish(ftmr_status *status, const char *staging, const char *
     if (!done && state != FTMR_OUTPUT_ABSENT && (!replace || state == FTMR_OUTPUT_FOREIGN))
         return FTMR_ERROR(status, "output %s appeared while the job was running", output);
     if (!done && !(ftmr_seal_output(status, staging, success) &&
-                   (state == FTMR_OUTPUT_ABSENT || rename(output, old.text) == 0) &&
-                   rename(staging, output) == 0)) {
+                   (state == FTMR_OUTPUT_ABSENT || ftmr_rename(output, old.text)) &&
+                   ftmr_rename(staging, output))) {
         ftmr_file_error(status, "write output", output);
-        rename(old.text, output);
+        ftmr_rename(old.text, output);
         return false;
     }
     if (!ftmr_sync_directory(parent.text)) { /* Not durable, so not to be called complete. */
         ftmr_file_error(status, "write output", output);
-        rename(output, staging);
-        rename(old.text, output);
+        ftmr_rename(output, staging);
+        ftmr_rename(old.text, output);
         return false;
     }
     ftmr_remove_output(status, old.text);

@@ -28,21 +28,20 @@ typedef struct {
     bool has_others;
 } ftmr_parts_found;
 
-/* With ftmr's own parts, `look` is lstat; a user may have put links in their place. */
+/* With ftmr's own parts, `look` does not follow links; a user may have put links in their place. */
 FTMR_FN ftmr_parts_found ftmr_find_parts(ftmr_status *status, const char *path,
-                                         int (*look)(const char *, struct stat *))
+                                         bool (*look)(const char *, ftmr_file_info *))
 {
     ftmr_parts_found found = FTMR_ZERO;
     ftmr_names names = FTMR_ZERO;
     found.has_others = !ftmr_list_directory(status, path, "", &names);
     FTMR_EACH (name, names) {
         ftmr_path part = ftmr_path_of("%s/%s", path, *name);
-        struct stat info;
+        ftmr_file_info info;
         bool is_numbered = !strncmp(*name, "part-", 5) && strspn(*name + 5, "0123456789") == 5;
-        bool is_part =
-            is_numbered && !(*name)[10] && look(part.text, &info) == 0 && S_ISREG(info.st_mode);
+        bool is_part = is_numbered && !(*name)[10] && look(part.text, &info) && info.is_file;
         found.parts += is_part;
-        found.bytes += is_part ? (uint64_t)info.st_size : 0;
+        found.bytes += is_part ? info.size : 0;
         found.renamed += is_numbered && !strcmp(*name + 10, ".gz");
         found.has_others |= !is_part && strcmp(*name, "_SUCCESS") != 0;
     }
@@ -71,7 +70,7 @@ FTMR_FN ftmr_output_state ftmr_inspect_output(ftmr_status *status, const char *p
         return FTMR_OUTPUT_ABSENT;
     if (!ftmr_read_success(status, path, success))
         return FTMR_OUTPUT_FOREIGN;
-    ftmr_parts_found found = ftmr_find_parts(status, path, lstat);
+    ftmr_parts_found found = ftmr_find_parts(status, path, ftmr_stat_link);
     return found.has_others                         ? FTMR_OUTPUT_FOREIGN
            : ftmr_are_all_parts(found, success->at) ? FTMR_OUTPUT_WHOLE
                                                     : FTMR_OUTPUT_DAMAGED;
@@ -82,7 +81,7 @@ FTMR_FN bool ftmr_has_lost_parts(ftmr_status *status, const char *path)
 {
     ftmr_bytes success = FTMR_ZERO;
     bool lost = ftmr_read_success(status, path, &success) &&
-                !ftmr_are_all_parts(ftmr_find_parts(status, path, stat), success.at);
+                !ftmr_are_all_parts(ftmr_find_parts(status, path, ftmr_stat_path), success.at);
     free(success.at);
     return lost;
 }

@@ -2,17 +2,11 @@
 #ifndef FTMR_JOB_DESCRIBE_H
 #define FTMR_JOB_DESCRIBE_H
 
-#include "job.h"
+#include "lineage.h"
 
 typedef struct {
     char text[640];
 } ftmr_description;
-
-/* The numbers that a task of a numbered source covers start here. */
-FTMR_FN uint64_t ftmr_first_number(const ftmr_stage *stage, uint32_t task)
-{
-    return (uint64_t)((ftmr_u128)stage->call.inputs[0]->records * task / stage->tasks);
-}
 
 FTMR_FN void ftmr_describe_split(const ftmr_stage *stage, uint32_t task, char *text, size_t size)
 {
@@ -38,7 +32,7 @@ FTMR_FN ftmr_description ftmr_describe_task(const ftmr_stage *stage, uint32_t ta
     if (task >= stage->tasks)
         snprintf(part, sizeof part, "%s %" PRIu32,
                  stage->call.output_path ? "checking part" : "grouping partition",
-                 (task - stage->tasks) % stage->job->plan.partitions);
+                 (task - stage->tasks) % stage->lineage->partitions);
     else if (origin == FTMR_FROM_FILES)
         ftmr_describe_split(stage, task, part, sizeof part);
     else if (origin == FTMR_FROM_NUMBERS)

@@ -24,7 +24,7 @@ FTMR_FN size_t ftmr_cgroup_limit(ftmr_status *status, const char *mount, const c
 /* Half of what the node, the control group and the process's limits allow each of `sharers`. */
 FTMR_FN size_t ftmr_default_memory(ftmr_status *status, size_t sharers)
 {
-    size_t bytes = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
+    size_t bytes = ftmr_node_memory_bytes();
     ftmr_bytes text = FTMR_ZERO;
     if (ftmr_read_file(status, "/proc/self/cgroup", &text)) {
         const char *unified = strstr(text.at, "0::"), *split = strstr(text.at, ":memory:");
@@ -36,11 +36,10 @@ FTMR_FN size_t ftmr_default_memory(ftmr_status *status, size_t sharers)
                                                       "memory.limit_in_bytes"));
     }
     bytes /= sharers;
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY &&
-        ftmr_read_file(status, "/proc/self/statm", &text)) {
-        size_t mapped = strtoull(text.at, NULL, 10) * (size_t)sysconf(_SC_PAGESIZE);
-        bytes = ftmr_min(bytes, limit.rlim_cur - ftmr_min(mapped, limit.rlim_cur));
+    size_t limit = ftmr_address_limit_bytes();
+    if (limit != SIZE_MAX && ftmr_read_file(status, "/proc/self/statm", &text)) {
+        size_t mapped = strtoull(text.at, NULL, 10) * ftmr_system_page_bytes();
+        bytes = ftmr_min(bytes, limit - ftmr_min(mapped, limit));
     }
     free(text.at);
     return bytes / 2;
@@ -48,7 +47,7 @@ FTMR_FN size_t ftmr_default_memory(ftmr_status *status, size_t sharers)
 
 FTMR_FN const char *ftmr_temporary_directory(void)
 {
-    const char *directory = getenv("TMPDIR");
+    const char *directory = ftmr_environment("TMPDIR");
     return directory && *directory ? directory : "/tmp";
 }
 
@@ -56,13 +55,9 @@ FTMR_FN const char *ftmr_temporary_directory(void)
 FTMR_FN const char *ftmr_default_spill_directory(void)
 {
     const char *candidates[] = {ftmr_temporary_directory(), "/var/tmp"};
-    const unsigned tmpfs = 0x01021994, ramfs = 0x858458f6;
-    for (size_t i = 0; i < sizeof candidates / sizeof *candidates; i++) {
-        struct statfs about;
-        if (statfs(candidates[i], &about) == 0 && (unsigned)about.f_type != tmpfs &&
-            (unsigned)about.f_type != ramfs && access(candidates[i], W_OK) == 0)
+    for (size_t i = 0; i < sizeof candidates / sizeof *candidates; i++)
+        if (ftmr_is_on_disk(candidates[i]) && ftmr_may_access(candidates[i], true))
             return candidates[i];
-    }
     return ".";
 }
 

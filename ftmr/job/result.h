@@ -60,7 +60,8 @@ FTMR_FN void ftmr_task_bytes(const ftmr_stage *stage, uint32_t task, void *objec
 
 FTMR_FN void ftmr_learn(ftmr_stage *stage, uint32_t task, ftmr_digest digest, ftmr_str result)
 {
-    ftmr_status *status = &stage->job->status;
+    ftmr_status *status = stage->lineage->status;
+    assert(task < stage->all_tasks);
     ftmr_bits_add(status, &stage->known, task);
     stage->digests[task] = digest;
     if (!stage->results)
@@ -98,7 +99,7 @@ FTMR_FN void ftmr_learn_mark(ftmr_stage *stage, uint32_t task, ftmr_mark mark)
     if (!mark.records || task >= stage->tasks)
         return;
     while (stage->marks.count <= task)
-        FTMR_PUSH(&stage->job->status, stage->marks, none);
+        FTMR_PUSH(stage->lineage->status, stage->marks, none);
     stage->marks.at[task] = mark;
 }
 
@@ -110,26 +111,26 @@ FTMR_FN void ftmr_note_changed_result(ftmr_stage *stage, uint32_t task)
     stage->refuted = stage->on_trial;
     if (!stage->on_trial)
         ftmr_end_with(
-            &stage->job->status, FTMR_FAILED,
+            stage->lineage->status, FTMR_FAILED,
             "%s gave another result when it ran again: its callback is not deterministic, or "
             "something that it reads has changed%s",
-            where.text, stage->job->checkpoints.saved.count ? "; " FTMR_HOW_TO_DISCARD : "");
+            where.text, stage->lineage->is_resumed ? "; " FTMR_HOW_TO_DISCARD : "");
 }
 
 /* Once every task is known. */
 FTMR_FN void ftmr_conclude(ftmr_stage *stage)
 {
-    ftmr_job *job = stage->job;
+    assert(!stage->finished && ftmr_bits_count(&stage->known) == stage->all_tasks);
     for (uint32_t task = 0; task < stage->tasks; task++) {
         ftmr_str packed = ftmr_view(&stage->results[task]);
-        ftmr_result_add(&job->status, &stage->result, &packed);
+        ftmr_result_add(stage->lineage->status, &stage->result, &packed);
     }
-    for (unsigned side = 0; side < FTMR_SIDES && stage->outputs[side]; side++)
-        for (uint32_t partition = 0; partition < job->plan.partitions; partition++) {
+    FTMR_EACH_OUTPUT (dataset, stage)
+        for (uint32_t partition = 0; partition < stage->lineage->partitions; partition++) {
             uint64_t records;
-            ftmr_task_bytes(stage, ftmr_settling_task(stage->outputs[side], partition), &records,
+            ftmr_task_bytes(stage, ftmr_grouping_task(dataset, partition), &records,
                             sizeof records);
-            stage->outputs[side]->records += records;
+            dataset->records += records;
         }
     if (stage->call.conclude)
         stage->call.conclude(stage);

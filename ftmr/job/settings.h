@@ -136,7 +136,7 @@ FTMR_FN bool ftmr_parse_choice(ftmr_str word, const char *choices, uint64_t *ind
 /* An empty variable counts as unset. */
 FTMR_FN const char *ftmr_setting(const char *variable, const char *option)
 {
-    const char *text = getenv(variable);
+    const char *text = ftmr_environment(variable);
     return text && *text ? text : option && *option ? option : NULL;
 }
 

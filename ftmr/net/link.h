@@ -3,8 +3,8 @@
 #ifndef FTMR_NET_LINK_H
 #define FTMR_NET_LINK_H
 
-#include "../../backends/backend.h"
 #include "../data/piece.h"
+#include "../platform/network.h"
 
 #define FTMR_MESSAGE_MOST_BYTES FTMR_PAGE_BYTES
 #define FTMR_ENVELOPE_BYTES (16 * FTMR_KIB)
@@ -46,9 +46,9 @@ FTMR_FN ftmr_transfer *ftmr_dequeue(ftmr_queue *queue)
     return transfer;
 }
 
-FTMR_FN ftmr_transfer *ftmr_queue_piece(ftmr_store *store, ftmr_queue *queue, ftmr_piece *piece)
+FTMR_FN ftmr_transfer *ftmr_queue_piece(ftmr_pager *pager, ftmr_queue *queue, ftmr_piece *piece)
 {
-    ftmr_transfer *transfer = FTMR_NEW(store->status, ftmr_transfer, 1);
+    ftmr_transfer *transfer = FTMR_NEW(pager->status, ftmr_transfer, 1);
     transfer->piece = piece;
     ftmr_enqueue(queue, transfer);
     return transfer;
@@ -56,34 +56,34 @@ FTMR_FN ftmr_transfer *ftmr_queue_piece(ftmr_store *store, ftmr_queue *queue, ft
 
 /* ---- From pieces to messages */
 
-FTMR_FN void ftmr_close_envelope(ftmr_store *store, ftmr_link *link)
+FTMR_FN void ftmr_close_envelope(ftmr_pager *pager, ftmr_link *link)
 {
     size_t bytes = link->envelope.count;
     if (!bytes)
         return;
     ftmr_piece *piece =
-        ftmr_piece_new(store, bytes); /* It stays pinned: it is not worth spilling. */
+        ftmr_piece_new(pager, bytes); /* It stays pinned: it is not worth spilling. */
     memcpy(piece->block.data, link->envelope.at, bytes);
     piece->frame.size = bytes - FTMR_FRAME_BYTES;
-    ftmr_queue_piece(store, &link->waiting, piece)->bytes = bytes;
+    ftmr_queue_piece(pager, &link->waiting, piece)->bytes = bytes;
     FTMR_LIST_FREE(link->envelope);
 }
 
 /* The caller keeps its hold on `piece`. */
-FTMR_FN void ftmr_link_put(ftmr_store *store, ftmr_link *link, ftmr_piece *piece)
+FTMR_FN void ftmr_link_put(ftmr_pager *pager, ftmr_link *link, ftmr_piece *piece)
 {
     size_t bytes = ftmr_piece_bytes(piece);
     bool small = bytes <= FTMR_ENVELOPE_BYTES / 4 && piece->block.data;
     if (small)
-        ftmr_pin(store, piece); /* Or closing the envelope might spill it. */
+        ftmr_pin(pager, piece); /* Or closing the envelope might spill it. */
     if (!small || link->envelope.count + bytes > FTMR_ENVELOPE_BYTES)
-        ftmr_close_envelope(store, link);
+        ftmr_close_envelope(pager, link);
     if (small) {
-        ftmr_bytes_add(store->status, &link->envelope, piece->block.data, bytes);
-        ftmr_unpin(store, piece);
+        ftmr_bytes_add(pager->status, &link->envelope, piece->block.data, bytes);
+        ftmr_unpin(pager, piece);
     }
     for (size_t offset = 0; !small && offset < bytes; offset += FTMR_MESSAGE_MOST_BYTES) {
-        ftmr_transfer *message = ftmr_queue_piece(store, &link->waiting, ftmr_share(piece));
+        ftmr_transfer *message = ftmr_queue_piece(pager, &link->waiting, ftmr_share(piece));
         message->offset = offset;
         message->bytes = ftmr_min(bytes - offset, FTMR_MESSAGE_MOST_BYTES);
     }
@@ -91,20 +91,21 @@ FTMR_FN void ftmr_link_put(ftmr_store *store, ftmr_link *link, ftmr_piece *piece
 
 /* ---- From messages to pieces */
 
-FTMR_FN void ftmr_start_large_piece(ftmr_store *store, ftmr_link *link, ftmr_frame frame)
+FTMR_FN void ftmr_start_large_piece(ftmr_pager *pager, ftmr_link *link, ftmr_frame frame)
 {
     link->large_bytes = FTMR_FRAME_BYTES + frame.size;
-    if ((link->large = ftmr_piece_new(store, link->large_bytes)))
+    if ((link->large = ftmr_piece_new(pager, link->large_bytes)))
         link->large->frame = frame;
-    else if (frame.kind == FTMR_FRAME_SAYINGS) /* The round could not end without it. */
-        ftmr_die(store->status->message);
+    else if (frame.kind == FTMR_FRAME_STATUS) /* The round could not end without it. */
+        ftmr_die(pager->status->message);
 }
 
 /* Returns the large piece once `message` has completed it. If there was no memory for it, the job
  * has failed, and its messages are only counted. */
-FTMR_FN ftmr_piece *ftmr_assemble(ftmr_store *store, ftmr_link *link, ftmr_str message)
+FTMR_FN ftmr_piece *ftmr_assemble(ftmr_pager *pager, ftmr_link *link, ftmr_str message)
 {
     ftmr_piece *large = link->large;
+    assert(message.size <= link->large_bytes);
     if (large)
         memcpy(large->block.data + ftmr_piece_bytes(large) - link->large_bytes, message.data,
                message.size);
@@ -112,35 +113,37 @@ FTMR_FN ftmr_piece *ftmr_assemble(ftmr_store *store, ftmr_link *link, ftmr_str m
     if (!large || link->large_bytes)
         return NULL;
     link->large = NULL;
-    return ftmr_piece_seal(store, large);
+    return ftmr_piece_seal(pager, large);
 }
 
 /* Takes over a message that has come, and puts the pieces that it completes in the inbox. */
-FTMR_FN void ftmr_link_take(ftmr_store *store, ftmr_link *link, ftmr_transfer *came,
+FTMR_FN void ftmr_link_take(ftmr_pager *pager, ftmr_link *link, ftmr_transfer *came,
                             ftmr_queue *inbox)
 {
     ftmr_str message = ftmr_str_of(came->piece->block.data, came->bytes);
     while (message.size && !link->large_bytes) {
         ftmr_frame frame;
+        assert(message.size >= sizeof frame);
         memcpy(&frame, message.data, sizeof frame);
+        assert(frame.kind && frame.kind <= FTMR_FRAME_LAST);
         if (FTMR_FRAME_BYTES + frame.size == came->bytes) { /* The whole message needs no copy. */
             came->piece->frame = frame;
-            ftmr_piece_seal(store, came->piece);
+            ftmr_piece_seal(pager, came->piece);
             ftmr_enqueue(inbox, came);
             return;
         }
         if (FTMR_FRAME_BYTES + frame.size > message.size) {
-            ftmr_start_large_piece(store, link, frame);
+            ftmr_start_large_piece(pager, link, frame);
         } else {
             ftmr_take(&message, FTMR_FRAME_BYTES);
-            ftmr_piece *piece = ftmr_piece_of(store, frame, ftmr_take(&message, frame.size));
-            ftmr_queue_piece(store, inbox, piece)->peer = came->peer;
+            ftmr_piece *piece = ftmr_piece_of(pager, frame, ftmr_take(&message, frame.size));
+            ftmr_queue_piece(pager, inbox, piece)->peer = came->peer;
         }
     }
-    ftmr_piece *large = message.size ? ftmr_assemble(store, link, message) : NULL;
+    ftmr_piece *large = message.size ? ftmr_assemble(pager, link, message) : NULL;
     if (large)
-        ftmr_queue_piece(store, inbox, large)->peer = came->peer;
-    ftmr_release(store, came->piece);
+        ftmr_queue_piece(pager, inbox, large)->peer = came->peer;
+    ftmr_release(pager, came->piece);
     free(came);
 }
 

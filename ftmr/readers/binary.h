@@ -43,7 +43,7 @@ FTMR_SOURCE(ftmr_files, ftmr_whole_file, FTMR_BINARY, NULL, NULL, NULL)
 
 FTMR_HOT void ftmr_files_ftmr_each(ftmr_task *task, ftmr_visit visit, const void *context)
 {
-    ftmr_in *in = &task->job->in;
+    ftmr_in *in = &task->in;
     for (ftmr_split split = ftmr_split_of(task); ftmr_split_next(task, &split);) {
         if (ftmr_admit(task) != FTMR_RUN_RECORD)
             continue;

@@ -50,7 +50,7 @@ static const char *const ftmr_known_starts[FTMR_LINE_KINDS] = {
     "%%matrixmarket|%matrixmarket",
     "% sym |# undirected graph", /* KONECT, SNAP */
     "% bip ",                    /* KONECT */
-    "# |##",
+    "# |##|```",                 /* the last is a fence of Markdown */
     "#|%",
 };
 

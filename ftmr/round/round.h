@@ -1,204 +1,185 @@
 /* Rounds. Ranks work and send as they please, and then end the round in three steps:
  *
  *   1. Fences. A link that carried anything gets a fence, which the peer meets with its own.
- *   2. Sayings spread to ranks 1, 2, 4, ... places on. Whoever has them all knows that every rank
+ *   2. Statuses spread to ranks 1, 2, 4, ... places on. Whoever has them all knows that every rank
  *      is past its fences, so that nothing is in flight.
- *   3. They agree whether anyone died. Sayings count only in a clean round, where none did.
+ *   3. They agree whether anyone died. Statuses count only in a clean round, where none did.
  *
  * So a round in which little was sent costs each rank a logarithmic number of messages. A rank that
  * learns of a death leaves steps 1 and 2, and empties all its links instead. */
 #ifndef FTMR_ROUND_ROUND_H
 #define FTMR_ROUND_ROUND_H
 
+#include "../io/heartbeat.h"
+#include "../job/inject.h"
 #include "../net/agree.h"
-#include "inbox.h"
+#include "members.h"
+#include "messages.h"
+#include "status.h"
 
-FTMR_FN void ftmr_pass_on_sayings(ftmr_job *job, int rank, uint32_t step)
+/* A message that is not the round's own, with the data that came before it. */
+typedef struct {
+    int rank;
+    ftmr_piece *message;
+    ftmr_pieces *data; /* The receiver may take these. */
+    bool is_intact;
+} ftmr_delivery;
+
+typedef struct {
+    bool fence_sent, fence_heard, last_heard;
+    ftmr_pieces data; /* It waits for the message that explains it. */
+    bool is_damaged;
+} ftmr_round_link;
+
+typedef struct {
+    ftmr_status *status;
+    ftmr_transport *transport;
+    const ftmr_members *members;
+    ftmr_injector *injector;
+    void (*deliver)(void *context, ftmr_delivery delivery);
+    void *context;
+    bool checks_data; /* Against its checksum, as it comes. */
+
+    uint64_t number;
+    ftmr_round_status own, heard; /* This rank's so far; and the merger of those that have come. */
+    ftmr_round_status agreed; /* In the last round. It may be acted on only if that was clean. */
+    ftmr_round_link *links;
+    ftmr_fence fence;
+    bool meets_fences;    /* This rank has sent its own, so it answers any other at once. */
+    uint32_t open_fences; /* Sent, and not yet met by the peer's. */
+    uint32_t distances_heard;
+} ftmr_round;
+
+FTMR_FN void ftmr_round_free(ftmr_round *round)
 {
-    ftmr_bytes packed = FTMR_ZERO;
-    ftmr_sayings_pack(&job->status, &job->hears, &packed);
-    if (!ftmr_send(job, rank, ftmr_frame_of(FTMR_FRAME_SAYINGS, 0, step, 0), ftmr_view(&packed)))
-        ftmr_die(job->status.message);
-    free(packed.at);
+    ftmr_round_status_free(&round->own);
+    ftmr_round_status_free(&round->heard);
+    ftmr_round_status_free(&round->agreed);
+    free(round->links);
 }
 
-/* Adds this rank's sayings to what it has heard. The first to give up raises the alarm, since the
- * others may be waiting for its tasks. */
-FTMR_FN void ftmr_have_say(ftmr_job *job)
+/* Each rank fills in its own place in one array, and leaves the others zero. */
+FTMR_FN void ftmr_contribute(ftmr_round *round, const void *item, size_t size)
 {
-    ftmr_status *status = &job->status;
-    ftmr_sayings *says = &job->says;
-    ftmr_bytes packed = FTMR_ZERO;
-    bool alarmed = job->halted || job->hears.code || job->hears.flags & FTMR_SAYS_CUT_SHORT;
-    ftmr_say_checkpoints(job);
-    says->flags |= job->was_signalled ? FTMR_SAYS_SIGNALLED : 0;
-    for (int rank = 0; ftmr_votes(job) && rank < job->wire.ranks; rank++)
-        if (job->peers[rank].strikes >= FTMR_MOST_STRIKES)
-            ftmr_bits_add(status, &says->distrusted, (uint32_t)rank);
-    ftmr_spread_add(&says->signature, job->signature);
-    says->callers[0].signature = job->signature;
-    says->callers[0].rank = job->wire.rank;
-    snprintf(says->callers[0].name, sizeof says->callers[0].name, "%s", job->call);
-    ftmr_say_status(says, job->wire.rank, status->code, status->message);
-    bool gives_up = says->code || says->flags & FTMR_SAYS_CUT_SHORT;
-    if (says->code)
-        says->bits.count = 0;
-    ftmr_sayings_pack(status, says, &packed);
-    ftmr_sayings_merge(status, &job->hears, ftmr_view(&packed));
-    if (gives_up && !alarmed && !ftmr_knows_of_death(&job->wire))
-        ftmr_broadcast(job, ftmr_frame_of(FTMR_FRAME_SAYINGS, 0, 0, 0), ftmr_view(&packed));
-    free(packed.at);
-    ftmr_sayings_clear(says);
+    assert(!round->own.gathered.count);
+    ftmr_bytes_extend(round->status, &round->own.gathered, (size_t)round->members->rank * size);
+    ftmr_bytes_add(round->status, &round->own.gathered, item, size);
 }
 
-/* Waits for the fences, for the steps up to `steps`, and with `flush` for all sends. False if a
- * death came first. */
-FTMR_FN bool ftmr_await(ftmr_job *job, uint32_t steps, bool flush)
+/* ---- Receiving */
+
+FTMR_FN void ftmr_send_fence(ftmr_round *round, int rank)
 {
-    for (double quiet_since = ftmr_seconds(); !ftmr_knows_of_death(&job->wire);) {
-        bool moved = ftmr_exchange(job);
-        if (!job->open_fences && (job->steps_heard & steps) == steps &&
-            !(flush && job->wire.unsent_bytes))
-            return true;
-        ftmr_idle(job, moved, &quiet_since);
-    }
-    return false;
+    ftmr_round_link *link = &round->links[rank];
+    assert(!link->fence_sent);
+    link->fence_sent = true;
+    round->open_fences += !link->fence_heard;
+    ftmr_send(round->transport, rank, ftmr_pack_fence(round->transport->pager, round->fence));
 }
 
-/* Steps 1 and 2. False if a death came first; `*has_spoken` then says whether any sayings left. */
-FTMR_FN bool ftmr_hear_from_all(ftmr_job *job, bool *has_spoken)
+FTMR_FN void ftmr_receive_fence(ftmr_round *round, int rank, ftmr_fence fence)
 {
-    uint32_t living = ftmr_bits_count(&job->live), partner = (uint32_t)job->wire.rank, step = 1;
-    job->meets_fences = true;
-    for (int rank = 0; rank < job->wire.ranks; rank++)
-        if (job->wire.links[rank].used || job->peers[rank].fence_heard)
-            ftmr_send_fence(job, rank);
-    for (uint32_t distance = 0; step < living && ftmr_await(job, step - 1, false); step *= 2) {
-        for (; distance < step; distance++)
-            partner = ftmr_bits_next_around(&job->live, partner + 1);
-        ftmr_pass_on_sayings(job, (int)partner, step);
-    }
-    *has_spoken = step > 1;
-    return ftmr_await(job, step - 1, true);
+    ftmr_round_link *link = &round->links[rank];
+    assert(!link->fence_heard);
+    ftmr_spread_add(&round->heard.signature, fence.signature);
+    link->fence_heard = true;
+    if (link->fence_sent)
+        round->open_fences--;
+    else if (round->meets_fences)
+        ftmr_send_fence(round, rank);
 }
 
-/* After a death: takes in all that the survivors have sent, unless they are silent for too long. */
-FTMR_FN void ftmr_empty_links(ftmr_job *job, double most_quiet_seconds)
+FTMR_FN void ftmr_receive_status(ftmr_round *round, ftmr_status_relay relay)
 {
-    double quiet_since = ftmr_seconds();
-    if (job->meets_fences)
-        ftmr_broadcast(job, ftmr_frame_of(FTMR_FRAME_LAST, 0, 0, 0), ftmr_cstr(""));
-    job->meets_fences = false; /* Nothing may follow the last frame. */
-    for (int rank = 0; rank < job->wire.ranks || job->wire.unsent_bytes;) {
-        if (rank < job->wire.ranks &&
-            (job->peers[rank].last_heard || ftmr_is_dead(&job->wire, rank)))
-            rank++;
-        else if (ftmr_seconds() - quiet_since < most_quiet_seconds)
-            ftmr_idle(job, ftmr_exchange(job), &quiet_since);
-        else
-            return;
-    }
+    assert(!(round->distances_heard & relay.distance));
+    ftmr_merge_round_status(round->status, &round->heard, relay.status);
+    round->distances_heard |= (uint32_t)relay.distance;
 }
 
-/* Open MPI can hang if ranks die during an agreement, so after a death all should come to it
- * together. But once this rank has spoken, another may have heard everything and be there already.
- * So the wait is bounded, and the links are emptied for certain afterwards. */
-FTMR_FN bool ftmr_close_round(ftmr_job *job, ftmr_bits *survivors)
+FTMR_FN bool ftmr_arrived_intact(ftmr_pager *pager, ftmr_piece *piece)
 {
-    bool has_spoken, heard_all = ftmr_hear_from_all(job, &has_spoken);
-    if (!heard_all)
-        ftmr_empty_links(job, has_spoken ? 0.05 : 10);
-    ftmr_pass_point(job, FTMR_AT_AGREE);
-    bool clean = ftmr_wire_agree(&job->wire, heard_all, survivors);
-    if (!clean)
-        ftmr_empty_links(job, DBL_MAX);
-    return clean;
+    const ftmr_frame *frame = &piece->frame;
+    if ((!frame->checksum.low && !frame->checksum.high) || !ftmr_pin(pager, piece))
+        return true;
+    bool intact = ftmr_digest_equal(frame->checksum, ftmr_checksum(frame, ftmr_payload(piece)));
+    ftmr_unpin(pager, piece);
+    return intact;
 }
 
-/* What was heard becomes what is agreed; but only a clean round's may be acted on. */
-FTMR_FN void ftmr_turn_round(ftmr_job *job)
+FTMR_FN void ftmr_receive_data(ftmr_round *round, int rank, ftmr_piece *piece)
 {
-    ftmr_sayings heard = job->hears;
-    job->hears = job->agreed;
-    job->agreed = heard;
-    ftmr_sayings_clear(&job->hears);
-    if (!ftmr_are_alike(heard.signature))
-        ftmr_say_parted(&job->agreed);
-    ftmr_wire_turn(&job->wire);
-    job->meets_fences = false;
-    job->open_fences = job->steps_heard = 0;
-    for (int rank = 0; rank < job->wire.ranks; rank++) {
-        ftmr_peer *peer = &job->peers[rank];
-        peer->fence_sent = peer->fence_heard = peer->last_heard = peer->pending_damaged = false;
-        if (peer->pending.count)
-            ftmr_release_all(&job->store, &peer->pending);
-    }
+    ftmr_round_link *link = &round->links[rank];
+    const ftmr_members *members = round->members;
+    if (round->checks_data && !link->is_damaged && rank != members->rank &&
+        (link->is_damaged = !ftmr_arrived_intact(round->transport->pager, piece)))
+        ftmr_log("data from rank %d on %s was damaged when it reached rank %d", rank,
+                 members->hosts[rank].name, members->rank);
+    if (round->status->code == FTMR_FAILED)
+        link->is_damaged = true;
+    else
+        FTMR_PUSH(round->status, link->data, ftmr_share(piece));
 }
 
-/* An error that came after this rank's say outranks an agreed stop, and is said in the next round.
- */
-FTMR_FN void ftmr_halt(ftmr_job *job)
+FTMR_FN void ftmr_receive(ftmr_round *round, int rank, ftmr_piece *piece)
 {
-    job->halted = job->agreed.code;
-    job->was_signalled |= (job->agreed.flags & FTMR_SAYS_SIGNALLED) != 0;
-    if (job->halted == FTMR_STOPPED && job->status.code == FTMR_FAILED)
+    ftmr_pager *pager = round->transport->pager;
+    ftmr_round_link *link = &round->links[rank];
+    ftmr_delivery delivery = {rank, piece, &link->data, !link->is_damaged};
+    uint32_t kind = piece->frame.kind;
+    assert(!link->last_heard);
+    assert(!link->fence_heard || kind == FTMR_FRAME_STATUS || kind == FTMR_FRAME_LAST);
+    if (kind != FTMR_FRAME_ALL_OFFERED) /* Which comes at every interval, in a hung job too. */
+        FTMR_HEARTBEAT_RAISE(activity);
+    if (kind == FTMR_FRAME_RECORDS || kind == FTMR_FRAME_GROUPS) {
+        ftmr_receive_data(round, rank, piece);
         return;
-    job->status.code = job->agreed.code;
-    memcpy(job->status.message, job->agreed.message, sizeof job->status.message);
-}
-
-/* Returns whether the round was clean. If not, the plan has changed, and the caller starts over. */
-FTMR_FN bool ftmr_end_round(ftmr_job *job)
-{
-    double started = ftmr_seconds();
-    ftmr_bits survivors = FTMR_ZERO;
-    ftmr_bits_merge(&job->status, &survivors, ftmr_view(&job->live));
-    ftmr_pulse_set(&ftmr_process.pulse.state, FTMR_PULSE_WAITING);
-    ftmr_have_say(job);
-    bool clean = ftmr_close_round(job, &survivors);
-    ftmr_commit_offers(job, true);
-    ftmr_pulse_set(&ftmr_process.pulse.state, FTMR_PULSE_BUSY);
-    ftmr_book(job, FTMR_IN_WAIT, started, 0);
-    ftmr_turn_round(job);
-    if (!clean) {
-        ftmr_mourn(job, &survivors);
-    } else if (job->agreed.code) {
-        ftmr_halt(job);
-    } else {
-        ftmr_heed_checkpoints(job);
     }
-    if (clean && job->agreed.flags & FTMR_SAYS_LOST) {
-        ftmr_lose_data(job);
-        clean = false;
+    if (!ftmr_pin(pager, piece))
+        ftmr_die(round->status->message);
+    if (kind == FTMR_FRAME_STATUS)
+        ftmr_receive_status(round, ftmr_unpack_status_relay(piece));
+    else if (kind == FTMR_FRAME_FENCE)
+        ftmr_receive_fence(round, rank, ftmr_unpack_fence(piece));
+    else if (kind == FTMR_FRAME_LAST)
+        link->last_heard = true;
+    else
+        round->deliver(round->context, delivery);
+    ftmr_unpin(pager, piece);
+    ftmr_release_all(pager, &link->data);
+    link->is_damaged = false;
+}
+
+FTMR_FN bool ftmr_read_inbox(ftmr_round *round)
+{
+    bool any = false;
+    int rank;
+    for (ftmr_piece *piece; (piece = ftmr_transport_next(round->transport, &rank)); any = true) {
+        ftmr_receive(round, rank, piece);
+        ftmr_release(round->transport->pager, piece);
     }
-    free(survivors.at);
-    return clean;
+    return any;
 }
 
-/* Brings all ranks to one view of errors and deaths. Returns whether the job goes on. */
-FTMR_FN bool ftmr_synchronise(ftmr_job *job)
+/* Moves messages along, and acts on those that have come. Returns whether anything happened. */
+FTMR_FN bool ftmr_exchange(ftmr_round *round)
 {
-    while (!ftmr_end_round(job))
-        continue;
-    return !job->halted;
+    uint64_t state = FTMR_HEARTBEAT_GET(state);
+    FTMR_HEARTBEAT_SET(state, FTMR_HEARTBEAT_WAITING); /* MPI can block on a dead link. */
+    bool moved = ftmr_transport_pump(round->transport);
+    FTMR_HEARTBEAT_SET(state, state);
+    return ftmr_read_inbox(round) || moved;
 }
 
-typedef void (*ftmr_question)(ftmr_job *job, const void *context, ftmr_bytes *answer);
-
-/* One rank answers for all; if it dies, another answers. The answer is in `job->agreed.bits` until
- * the next round. Returns whether the job goes on. */
-FTMR_FN bool ftmr_ask_leader(ftmr_job *job, ftmr_question question, const void *context)
+/* In a loop that waits for other ranks. */
+FTMR_FN void ftmr_idle(bool moved, double *quiet_since)
 {
-    ftmr_bytes answer = FTMR_ZERO;
-    bool answered = false;
-    do {
-        if (ftmr_leads(job) && !answered)
-            question(job, context, &answer);
-        answered |= ftmr_leads(job);
-        ftmr_bits_merge(&job->status, &job->says.bits, ftmr_view(&answer));
-    } while (!ftmr_end_round(job));
-    free(answer.at);
-    return !job->halted;
+    double now = ftmr_seconds();
+    FTMR_HEARTBEAT_SET(state, FTMR_HEARTBEAT_WAITING);
+    ftmr_beat_in_line(now);
+    if (moved)
+        *quiet_since = now;
+    else
+        ftmr_net_idle(now - *quiet_since);
 }
 
 #endif

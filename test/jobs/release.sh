@@ -59,5 +59,6 @@ test_the_last_releases_programs_run() {
     launch 2 "$BUILD/released/readme" in out
     [[ $(result out | sort | xargs) == 'one 2 two 1' ]]
     timeout 120 "$BUILD/released/wordcount_test"
-    launch 2 "$BUILD/released/kmeans" --particles 500 | cmp - <(launch 1 kmeans --particles 500)
+    launch 1 kmeans --particles 500 >clusters
+    launch 2 "$BUILD/released/kmeans" --particles 500 | cmp - clusters
 }

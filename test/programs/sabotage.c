@@ -98,7 +98,7 @@ static int fault_for(const void *caller, int kind, const char *path, const char 
 {
     const char *plan = getenv("SABOTAGE"), *only = getenv("SABOTAGE_ONLY");
     if ((uintptr_t)caller < program_start || (uintptr_t)caller >= program_end ||
-        strstr(path, "/pulse-") || (only && !strstr(path, only)))
+        strstr(path, "/heartbeat-") || (only && !strstr(path, only)))
         return 0;
     unsigned long call = __atomic_add_fetch(&calls[kind], 1, __ATOMIC_RELAXED);
     char copy[512], *rest = copy;

@@ -46,18 +46,18 @@ static void fuzz_settings(ftmr_str input, size_t choice)
 static void fuzz_checkpoint_file(ftmr_str input)
 {
     int memory = memfd_create("fuzz", 0);
-    ftmr_store store;
+    ftmr_pager pager;
     ftmr_frame_file file;
-    ftmr_store_init(&store, &status);
+    ftmr_pager_init(&pager, &status);
     ftmr_write_at(memory, FTMR_CHECKPOINT_SIGNATURE, FTMR_SIGNATURE_BYTES, 0);
     ftmr_write_at(memory, input.data, input.size, FTMR_SIGNATURE_BYTES);
-    if (ftmr_frames_open(&file, &store, ftmr_path_of("/proc/self/fd/%d", memory).text)) {
+    if (ftmr_frames_open(&file, &pager, ftmr_path_of("/proc/self/fd/%d", memory).text)) {
         while (ftmr_frames_next(&file))
-            ftmr_release(&store, ftmr_frames_load(&file));
+            ftmr_release(&pager, ftmr_frames_load(&file));
         ftmr_frames_close(&file);
     }
     close(memory);
-    ftmr_store_free(&store);
+    ftmr_pager_free(&pager);
 }
 
 /* Past the checksum and the signature, which the fuzzer would never guess. */
@@ -72,17 +72,17 @@ static void fuzz_journal(ftmr_str input)
     ftmr_pack_number(&status, &entry, stage->signature);
     ftmr_str stages = ftmr_split_journal(input).stages;
     ftmr_bytes_add(&status, &entry, stages.data, stages.size);
-    job->checkpoints.to_replay = ftmr_view(&entry);
-    if (ftmr_replay_stage(stage))
-        ftmr_choose_rechecks(stage);
-    job->checkpoints.to_replay.size = 0;
+    job->checkpoints.journal.to_replay = ftmr_view(&entry);
+    if (ftmr_replay_stage(&job->checkpoints.journal, stage))
+        ftmr_choose_rechecks(&job->checkpoints, stage);
+    job->checkpoints.journal.to_replay.size = 0;
     ftmr_close(job);
     free(entry.at);
 }
 
-static void add_frame(ftmr_bytes *file, ftmr_frame frame, uint64_t first, ftmr_str payload)
+static void add_frame(ftmr_bytes *file, ftmr_frame frame, uint64_t number, ftmr_str payload)
 {
-    frame.first = first;
+    frame.sequence = number;
     frame.size = payload.size;
     frame.checksum = ftmr_checksum(&frame, payload.data);
     ftmr_bytes_add(&status, file, &frame, sizeof frame);

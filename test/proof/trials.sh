@@ -46,7 +46,7 @@ trial_kills() {
     pick long-wordcount long-pagerank && read -ra job <<<"${jobs_by_name[$picked]}"
     timeout -k 2 60 "$BUILD/ftmr-run" -n "$ranks" --timeout 3s "${options[@]}" "$BUILD/$backend/${job[0]}" "${job[@]:1}" -o out 2>errors &
     launcher=$!
-    until (($(compgen -G '.ftmr/ftmr-run-*/pulse-*' | wc -l) == ranks)) || [[ -e out ]] || ! kill -0 "$launcher"; do sleep 0.01; done
+    until (($(compgen -G '.ftmr/ftmr-run-*/heartbeat-*' | wc -l) == ranks)) || [[ -e out ]] || ! kill -0 "$launcher"; do sleep 0.01; done
     mapfile -t victims < <(ranks_below "$launcher" "${job[0]}" | sort -n)
     for ((deaths = 1 + RANDOM % (ranks - 1); deaths && ${#victims[@]}; deaths--)); do
         sleep "0.0$((RANDOM % 7))$((RANDOM % 10))"

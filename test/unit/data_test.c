@@ -39,12 +39,12 @@ static void emit_task(ftmr_emitter *emitter, const ftmr_shape *shape, uint64_t k
     ftmr_emitter_finish(emitter);
 }
 
-static void read_run(ftmr_store *store, const ftmr_shape *shape, const ftmr_pieces *run,
+static void read_run(ftmr_pager *pager, const ftmr_shape *shape, const ftmr_pieces *run,
                      outcome *found)
 {
     ftmr_cursor cursor;
     uint64_t last_order = 0;
-    ftmr_cursor_open(&cursor, store, shape, true);
+    ftmr_cursor_open(&cursor, pager, shape, true);
     ftmr_cursor_add(&cursor, run);
     for (const ftmr_head *lead; (lead = ftmr_cursor_step(&cursor, shape)); found->keys++) {
         ftmr_values values = ftmr_cursor_values(&cursor, shape, lead);
@@ -61,25 +61,25 @@ static void read_run(ftmr_store *store, const ftmr_shape *shape, const ftmr_piec
     ftmr_cursor_close(&cursor);
 }
 
-static outcome settle(const ftmr_shape *shape, uint64_t keys, conditions under)
+static outcome group(const ftmr_shape *shape, uint64_t keys, conditions under)
 {
     static ftmr_emitter emitter;
-    static ftmr_settler settler;
+    static ftmr_grouper grouper;
     ftmr_status status = {0};
-    ftmr_store store;
+    ftmr_pager pager;
     ftmr_partition partition = {0};
     ftmr_ranges one = {.orders = {&(uint64_t){UINT64_MAX}, 1, 1}};
     outcome found = {0};
-    ftmr_store_init(&store, &status);
-    store.spill_directory = ftmr_temporary_directory();
-    store.budget_bytes = under.budget_bytes;
-    settler = (ftmr_settler){.store = &store,
-                             .table = &emitter.table,
+    ftmr_pager_init(&pager, &status);
+    pager.spill_directory = ftmr_temporary_directory();
+    pager.budget_bytes = under.budget_bytes;
+    grouper = (ftmr_grouper){.pager = &pager,
+                             .table = {.status = &status},
                              .work_bytes = under.budget_bytes,
                              .page_bytes = 8192};
     random_state = keys;
     for (uint32_t task = 0; task < 6; task++) {
-        ftmr_emitter_start(&emitter, &store, shape, ftmr_frame_of(FTMR_FRAME_RECORDS, 0, task, 0),
+        ftmr_emitter_start(&emitter, &pager, shape, ftmr_frame_of(FTMR_FRAME_RECORDS, 0, task, 0),
                            1, &one);
         emit_task(&emitter, shape, keys, under.drains_often);
         FTMR_EACH (piece, emitter.sealed)
@@ -87,18 +87,18 @@ static outcome settle(const ftmr_shape *shape, uint64_t keys, conditions under)
         emitter.sealed.count = 0;
         ftmr_bits_add(&status, &partition.tasks, task);
         if (task == 5 || (under.folds_early && task % 2))
-            ftmr_partition_fold(&settler, shape, ftmr_frame_of(FTMR_FRAME_GROUPS, 0, 0, 0),
+            ftmr_partition_fold(&grouper, shape, ftmr_frame_of(FTMR_FRAME_GROUPS, 0, 0, 0),
                                 &partition);
     }
-    read_run(&store, shape, &partition.run, &found);
+    read_run(&pager, shape, &partition.run, &found);
     assert_int_equal(found.records, partition.records);
-    found.digest = ftmr_digest_run(&store, shape, &partition.run);
-    found.spilled = store.spilled_bytes;
-    ftmr_partition_clear(&store, &partition);
+    found.digest = ftmr_digest_run(&pager, shape, &partition.run);
+    found.spilled = pager.spilled_bytes;
+    ftmr_partition_clear(&pager, &partition);
     assert_string_equal(status.message, "");
-    assert_int_equal(store.pool.used_bytes, 0);
-    ftmr_settler_free(&settler);
-    ftmr_store_free(&store);
+    assert_int_equal(pager.pool.used_bytes, 0);
+    ftmr_grouper_free(&grouper);
+    ftmr_pager_free(&pager);
     return found;
 }
 
@@ -107,13 +107,13 @@ static void check_shape(const ftmr_shape *shape)
     const conditions others[] = {
         {FTMR_GIB, true, true}, {256 * FTMR_KIB, false, false}, {2 * FTMR_MIB, true, false}};
     for (uint64_t keys = 1; keys <= 1000000; keys *= 1000) {
-        outcome plain = settle(shape, keys, (conditions){FTMR_GIB, false, false});
-        outcome listed = settle(&lists_ftmr_shape, keys, (conditions){FTMR_GIB, false, false});
+        outcome plain = group(shape, keys, (conditions){FTMR_GIB, false, false});
+        outcome listed = group(&lists_ftmr_shape, keys, (conditions){FTMR_GIB, false, false});
         assert_int_equal(plain.keys, listed.keys);
         assert_int_equal(plain.records, shape->combine ? listed.keys : 360000);
         assert_true(fabs(plain.sum / listed.sum - 1) < 1e-9);
         for (size_t i = 0; i < sizeof others / sizeof *others; i++) {
-            outcome other = settle(shape, keys, others[i]);
+            outcome other = group(shape, keys, others[i]);
             assert_true(ftmr_digest_equal(other.digest, plain.digest));
             assert_true(other.spilled || i == 0 || keys < 1000000);
         }
@@ -140,17 +140,18 @@ FTMR_DATASET_COMBINED(sequences, uint64_t, sequence, append);
 
 enum { MOST_KEYS = 1 << 21 };
 
-/* Keys have a long tail, so that the sieve grows, pushes out, and with `even` ones steps aside. */
-static void check_sieve(size_t keys, size_t records, bool even)
+/* Keys have a long tail, so that the combining cache grows, pushes out, and with `even` ones steps
+ * aside. */
+static void check_combining_cache(size_t keys, size_t records, bool even)
 {
     static ftmr_emitter emitter;
     static sequence wanted[MOST_KEYS], found[MOST_KEYS];
     const ftmr_shape *shape = &sequences_ftmr_shape;
     ftmr_status status = {0};
-    ftmr_store store;
+    ftmr_pager pager;
     size_t passed = 0;
-    ftmr_store_init(&store, &status);
-    ftmr_emitter_start(&emitter, &store, shape, ftmr_frame_of(FTMR_FRAME_RECORDS, 0, 0, 0), 3,
+    ftmr_pager_init(&pager, &status);
+    ftmr_emitter_start(&emitter, &pager, shape, ftmr_frame_of(FTMR_FRAME_RECORDS, 0, 0, 0), 3,
                        NULL);
     for (size_t key = 0; key < keys; key++)
         wanted[key] = found[key] = (sequence){0, 1};
@@ -169,17 +170,17 @@ static void check_sieve(size_t keys, size_t records, bool even)
         }
     assert_memory_equal(found, wanted, keys * sizeof *found);
     assert_true(even || records < 1000 || passed < records / 2);
-    ftmr_release_all(&store, &emitter.sealed);
-    ftmr_store_free(&store);
+    ftmr_release_all(&pager, &emitter.sealed);
+    ftmr_pager_free(&pager);
 }
 
-TEST(the_sieve_keeps_each_keys_order)
+TEST(the_combining_cache_keeps_each_keys_order)
 {
     for (size_t records = 0; records < 1000; records += 37)
-        check_sieve(1 + records % 5, records, false);
-    check_sieve(3000, 100000, false);
-    check_sieve(MOST_KEYS, 3000000, false);
-    check_sieve(MOST_KEYS, 3000000, true);
+        check_combining_cache(1 + records % 5, records, false);
+    check_combining_cache(3000, 100000, false);
+    check_combining_cache(MOST_KEYS, 3000000, false);
+    check_combining_cache(MOST_KEYS, 3000000, true);
 }
 
 int main(void)
@@ -189,6 +190,6 @@ int main(void)
                                        cmocka_unit_test(sums_by_sorted_key),
                                        cmocka_unit_test(values_in_the_order_of_emits),
                                        cmocka_unit_test(values_in_their_own_order),
-                                       cmocka_unit_test(the_sieve_keeps_each_keys_order)};
+                                       cmocka_unit_test(the_combining_cache_keeps_each_keys_order)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -31,11 +31,11 @@ FTMR_PER_RANK(cache, int, set_up, tear_down);
 typedef struct {
     counts_out out;
     int way;
-} errand;
+} op;
 
 static void *stray(void *argument)
 {
-    const errand *given = argument;
+    const op *given = argument;
     ftmr_task *task = given->out.task;
     if (given->way == EMITS)
         counts_emit(given->out, 1, 1);
@@ -64,7 +64,7 @@ static void on_a_thread(void *(*run)(void *), void *argument)
 static void delegate(counts_out out, uint64_t number, int way)
 {
     if (number == 2)
-        on_a_thread(stray, &(errand){out, way});
+        on_a_thread(stray, &(op){out, way});
 }
 FTMR_MAPPER(delegate_all, ftmr_numbers, counts, delegate, int);
 
@@ -205,9 +205,9 @@ TEST(counting_a_union_runs_no_stage)
     counts all = count_from(ftmr_count_to(job, 100), 0);
     for (uint64_t step = 1; step < 12; step++) {
         all = counts_union(count_from(ftmr_count_to(job, 100), 60 * step), all);
-        size_t stages = job->stages.count;
+        size_t stages = job->lineage.stages.count;
         assert_int_equal(counts_count(all), 100 + 60 * step);
-        assert_int_equal(job->stages.count, stages);
+        assert_int_equal(job->lineage.stages.count, stages);
     }
     assert_int_equal(ftmr_close(job), 0);
 }
@@ -232,8 +232,8 @@ TEST(damage_to_spilled_data_is_an_error)
 {
     ftmr_job *job = ftmr_test_open(&(ftmr_options){.memory_bytes = 16 << 20, .local_dir = "."});
     counts data = count_from(ftmr_count_to(job, 1000000), 0);
-    for (uint64_t at = 1000; at < job->store.spill_end; at += 4096)
-        assert_int_equal(pwrite(job->store.spill_file, "damage", 6, (off_t)at), 6);
+    for (uint64_t at = 1000; at < job->store.pager.spill_end; at += 4096)
+        assert_int_equal(pwrite(job->store.pager.spill_file, "damage", 6, (off_t)at), 6);
     free(counts_gather(data).at);
     assert_false(ftmr_ok(job));
     assert_non_null(strstr(ftmr_error(job), "spilled data in .: it is damaged"));

@@ -5,7 +5,7 @@
 #include <wordexp.h>
 
 #include "../../ftmr/base/pack.h"
-#include "../../ftmr/io/pulse.h"
+#include "../../ftmr/io/heartbeat.h"
 #include "children.h"
 
 #ifndef FTMR_MPIRUN

@@ -3,7 +3,7 @@
 
 #include "../../ftmr/job/settings.h"
 #include "command.h"
-#include "pulses.h"
+#include "heartbeats.h"
 #include "status.h"
 
 static const char usage[] =
@@ -31,7 +31,7 @@ typedef struct {
     double timeout, start_timeout;
     uint64_t attempts;
     char **program;
-    ftmr_path directory; /* Where the ranks keep their pulses. */
+    ftmr_path directory; /* Where the ranks keep their heartbeats. */
     bool stopping;
 } run;
 
@@ -130,7 +130,7 @@ static int watch(run *job, pid_t child)
         if (now - looked < job->timeout / 10)
             continue;
         looked = now;
-        pulses all = read_pulses(job->directory.text);
+        heartbeats all = read_heartbeats(job->directory.text);
         alive = all.life != life || all.unwatched ? now : alive;
         thawed = has_frozen_process() ? thawed : now;
         life = all.life;
@@ -198,7 +198,7 @@ static void drop_lost_hosts(run *job)
 }
 
 /* A directory for each attempt, so that ranks left over from one cannot speak for the next. */
-static void make_pulse_directory(run *job)
+static void make_heartbeat_directory(run *job)
 {
     const char *parents[] = {checkpoint_directory(), ftmr_setting("TMPDIR", "/tmp")};
     ftmr_path parent;
@@ -226,7 +226,7 @@ static bool only_asks_for_help(char **program)
 
 /* The exit status if this attempt settles it, or else -1. The launcher's own cannot be trusted:
  * under ULFM it is 0 even when every rank has died. */
-static int verdict(const run *job, const pulses *all, int status)
+static int verdict(const run *job, const heartbeats *all, int status)
 {
     bool killed =
         status < 0 || status > 128 || status == SIGKILL || status == SIGTERM; /* MPICH's way. */
@@ -240,7 +240,7 @@ static int verdict(const run *job, const pulses *all, int status)
 }
 
 /* What was meant for the first attempt must not be done again, and its time limit runs on. */
-static bool carry_settings_over(const pulses *all, double started, double time_limit)
+static bool carry_settings_over(const heartbeats *all, double started, double time_limit)
 {
     const char *resume = getenv("FTMR_RESUME");
     double left = time_limit - (ftmr_seconds() - started);
@@ -258,10 +258,10 @@ static int run_until_complete(run *job)
     double started = ftmr_seconds(), time_limit = ftmr_time_setting(&heap, "FTMR_TIME_LIMIT", NULL);
     uint64_t ranks = job->with.ranks, fruitless = 0, unopened = 0, most_jobs = 0;
     for (uint64_t number = 1;; number++) {
-        make_pulse_directory(job);
+        make_heartbeat_directory(job);
         int status = attempt(job, ranks);
-        pulses all = read_pulses(job->directory.text);
-        ftmr_remove_files(&heap, job->directory.text, "pulse-");
+        heartbeats all = read_heartbeats(job->directory.text);
+        ftmr_remove_files(&heap, job->directory.text, "heartbeat-");
         int result = verdict(job, &all, status);
         if (result >= 0)
             return result;

@@ -35,13 +35,13 @@ static inline void show_checkpoint(const char *attempt, ftmr_str journal)
 static inline bool show_job(const char *directory)
 {
     ftmr_names attempts = {0};
-    ftmr_store store;
-    ftmr_store_init(&store, &heap);
+    ftmr_pager pager;
+    ftmr_pager_init(&pager, &heap);
     ftmr_list_directory(&heap, directory, "attempt-", &attempts);
     FTMR_EACH (name, attempts) {
         ftmr_path attempt = ftmr_path_of("%s/%s", directory, *name);
         ftmr_bytes journal = {0};
-        ftmr_journal_state state = ftmr_read_journal(&store, attempt.text, &journal);
+        ftmr_journal_state state = ftmr_read_journal(&pager, attempt.text, &journal);
         printf("%s: %s\n", directory,
                ftmr_is_held(ftmr_path_of("%s/lock", directory).text) ? "running" : "not running");
         if (state == FTMR_JOURNAL_READ)
@@ -54,7 +54,7 @@ static inline bool show_job(const char *directory)
     }
     bool is_job = attempts.count;
     ftmr_names_free(&attempts);
-    ftmr_store_free(&store);
+    ftmr_pager_free(&pager);
     return is_job;
 }
 

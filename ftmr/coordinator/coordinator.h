@@ -1,0 +1,108 @@
+/* The coordinator: members, rounds, schedule, votes and recovery. It tells the worker what to run
+ * and the store what to hold, and never looks at a record. Every rank has one, and none is the
+ * master. */
+#ifndef FTMR_COORDINATOR_COORDINATOR_H
+#define FTMR_COORDINATOR_COORDINATOR_H
+
+#include "../checkpoint/checkpoints.h"
+#include "../round/ending.h"
+#include "../store/store.h"
+#include "../vote/audit.h"
+#include "../worker/task.h"
+#include "schedule.h"
+
+/* Which ranks save together, and how far they are. */
+typedef struct {
+    bool due, saved_in_stage;
+    bool is_partial; /* Lost datasets are being made again, so the live ones are not all there. */
+    int aggregator;  /* It writes for this rank's group, */
+    uint32_t group_ranks, group_partitions; /* which has this many ranks, and owns this many. */
+    ftmr_bits offered;
+    uint32_t offers, swept_stage;
+} ftmr_saving;
+
+/* Of the task that is running. */
+typedef struct {
+    bool is_running, save_due, has_progress_file;
+    double saved;
+} ftmr_supervision;
+
+typedef struct {
+    ftmr_bits dead, orphans; /* Ranks, and the partitions that they owned. */
+    double noticed;
+    uint32_t from_memory, from_disk, redone;
+} ftmr_recovery;
+
+typedef struct {
+    ftmr_status *status;
+    const ftmr_settings *settings;
+    const ftmr_backend *backend;
+    ftmr_lineage *lineage;
+    ftmr_task *worker;
+    ftmr_store *store;
+    ftmr_checkpoints *checkpoints;
+    ftmr_metrics *metrics;
+    ftmr_injector *injector;
+
+    int halted; /* The status that all ranks have agreed to end with. */
+    bool was_signalled;
+    ftmr_transport transport;
+    ftmr_members members;
+    ftmr_round round;
+    ftmr_schedule schedule;
+    ftmr_votes votes;
+    ftmr_saving saving;
+    ftmr_supervision supervision;
+    ftmr_recovery recovery, recovered; /* The one under way; and the sums of all. */
+    uint32_t renewed_epoch; /* The last in which idle datasets were brought to their holders. */
+    size_t unfolded_bytes;
+    double polled, folded, shown;
+    bool on_terminal, line_shown;
+} ftmr_coordinator;
+
+FTMR_FN void ftmr_coordinator_free(ftmr_coordinator *co)
+{
+    void *lists[] = {co->saving.offered.at, co->recovery.dead.at, co->recovery.orphans.at};
+    FTMR_FREE_ALL(lists);
+    ftmr_votes_free(&co->votes);
+    ftmr_schedule_free(&co->schedule);
+    ftmr_round_free(&co->round);
+    ftmr_members_free(&co->members);
+    ftmr_transport_close(&co->transport);
+}
+
+/* Whether this rank knows that the job is to end, though that may not be agreed yet. */
+FTMR_FN bool ftmr_is_ending(const ftmr_coordinator *co)
+{
+    return co->status->code || co->round.heard.code;
+}
+
+/* Whether this rank tells the user how things go. */
+FTMR_FN bool ftmr_reports_news(const ftmr_coordinator *co)
+{
+    return !co->settings->quiet && ftmr_leads(&co->members);
+}
+
+/* Adds the time from `started` until now to a phase, and returns it. */
+FTMR_FN double ftmr_record_time(ftmr_coordinator *co, ftmr_phase phase, double started,
+                                uint32_t task)
+{
+    ftmr_metrics *metrics = co->metrics;
+    const ftmr_stage *stage = co->schedule.stage;
+    const size_t stages = co->lineage->stages.count;
+    double seconds = ftmr_seconds() - started;
+    metrics->own.seconds[phase] += seconds;
+    if (co->settings->trace.text[0] && metrics->spans.count < FTMR_MOST_SPANS && stages &&
+        (phase != FTMR_IN_WAIT || seconds > 1e-4)) {
+        ftmr_span span = {(uint32_t)phase,
+                          stage ? stage->id : (uint32_t)stages - 1,
+                          task,
+                          (uint32_t)co->members.rank,
+                          started - metrics->opened,
+                          seconds};
+        FTMR_PUSH(co->status, metrics->spans, span);
+    }
+    return seconds;
+}
+
+#endif

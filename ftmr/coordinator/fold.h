@@ -1,0 +1,53 @@
+/* Folding a combined dataset while its stage still runs, so that memory, copies and checkpoints
+ * follow the number of keys and not the size of the input. */
+#ifndef FTMR_COORDINATOR_FOLD_H
+#define FTMR_COORDINATOR_FOLD_H
+
+#include "copies.h"
+
+/* An early fold waits for this much time or this many bytes, so that short stages have none. */
+#define FTMR_FOLD_SECONDS 0.25
+#define FTMR_FOLD_BYTES (128 * FTMR_MIB)
+#define FTMR_FOLD_STEP_BYTES (4 * FTMR_MIB)
+
+/* A fold reads the runs again, so the blocks must outweigh them. It pays soonest before a
+ * checkpoint, and next where it lets a stage over files be copied as it goes. */
+FTMR_FN bool ftmr_fold_pays(const ftmr_coordinator *co, size_t run_bytes, size_t foldable_bytes,
+                            bool before_saving)
+{
+    bool is_cramped = foldable_bytes >= co->store->pager.budget_bytes / 2;
+    size_t ratio = before_saving                                              ? 1
+                   : ftmr_reads_partitions(co->schedule.stage) && !is_cramped ? 16
+                                                                              : 4;
+    return foldable_bytes >= ftmr_max(ratio * run_bytes, FTMR_FOLD_STEP_BYTES) &&
+           (before_saving || is_cramped || foldable_bytes >= FTMR_FOLD_BYTES ||
+            ftmr_seconds() - co->folded >= FTMR_FOLD_SECONDS);
+}
+
+/* Between tasks. */
+FTMR_FN void ftmr_fold_early(ftmr_coordinator *co, bool before_saving)
+{
+    const ftmr_members *members = &co->members;
+    if (co->unfolded_bytes < FTMR_FOLD_STEP_BYTES && !before_saving)
+        return;
+    co->unfolded_bytes = 0;
+    FTMR_EACH_OUTPUT (dataset, co->schedule.stage) {
+        size_t run_bytes = 0, foldable_bytes = 0;
+        FTMR_EACH (index, members->held)
+            if (dataset->shape->combine && ftmr_own_index(members, *index) < members->active)
+                ftmr_weigh_fold(ftmr_partition_of(co->store, dataset, *index), &run_bytes,
+                                &foldable_bytes);
+        if (!ftmr_fold_pays(co, run_bytes, foldable_bytes, before_saving))
+            continue;
+        double started = ftmr_seconds();
+        FTMR_EACH (index, members->held)
+            if (ftmr_own_index(members, *index) < members->active) {
+                ftmr_fold(co->store, dataset, *index);
+                ftmr_exchange(&co->round);
+            }
+        ftmr_make_copies(co);
+        co->folded = started + ftmr_record_time(co, FTMR_IN_GROUP, started, 0);
+    }
+}
+
+#endif

@@ -1,0 +1,213 @@
+/* The lineage: a job's datasets, and the stages that made them. It is the same on every rank. */
+#ifndef FTMR_JOB_LINEAGE_H
+#define FTMR_JOB_LINEAGE_H
+
+#include "../base/bits.h"
+#include "../data/emit.h"
+#include "../data/partition.h"
+#include "../io/input.h"
+
+typedef struct ftmr_job ftmr_job;   /* Only the driver can look inside. */
+typedef struct ftmr_task ftmr_task; /* See worker/task.h. */
+typedef struct ftmr_lineage ftmr_lineage;
+typedef struct ftmr_stage ftmr_stage;
+typedef struct ftmr_dataset ftmr_dataset;
+
+enum { FTMR_SIDES = 2 }; /* A stage has up to two inputs, and up to two outputs. */
+
+typedef enum {
+    FTMR_FROM_STAGE,
+    FTMR_FROM_UNION,
+    FTMR_FROM_FILES,
+    FTMR_FROM_NUMBERS,
+    FTMR_FROM_MEMORY
+} ftmr_origin;
+
+typedef FTMR_LIST(ftmr_dataset *) ftmr_datasets;
+
+struct ftmr_dataset {
+    ftmr_job *job;
+    ftmr_origin origin;
+    const ftmr_shape *shape;
+    uint64_t signature; /* Of all that went into it. */
+    uint64_t records;
+    uint64_t repeated_keys; /* Of those records, how many a union combines with others. */
+    bool is_uncounted;      /* That is not known, as in a union that an old journal replays. */
+    ftmr_datasets members;  /* Those that hold its records: itself, or a union's parts. */
+    bool dropped;
+
+    /* From files. */
+    ftmr_listing listing;
+    const ftmr_reader *reader;
+    ftmr_bytes argument;
+    bool is_in_doubt; /* Touched since the checkpoint, though sizes and times are the same. */
+
+    /* From a stage. */
+    ftmr_stage *stage;
+    uint32_t id;
+    ftmr_ranges ranges;
+    uint32_t holds;     /* By the user and by unions. */
+    uint32_t unheld_at; /* How many stages there were when the last hold went. */
+
+    /* What the coordinator has decided about it. */
+    uint32_t needed_until; /* The last stage that reads it, for a recovery that has rebuilt it. */
+    uint32_t whole_epoch;  /* While this is the current epoch, all of it is where the plan says. */
+    uint32_t copied_epoch;
+    uint32_t
+        dependants; /* Datasets that have no copy yet, and would be made again from this one. */
+    bool defers_copy;
+    ftmr_bits wanted;
+
+    /* What this rank's store has of it. */
+    ftmr_partition *partitions; /* NULL if nothing. */
+    ftmr_pieces to_save;
+    ftmr_bits whole_to_save, kept_for_recheck;
+    FTMR_LIST(uint32_t) own_files;
+};
+
+/* What a task found out besides its records. A stage's result is its tasks' results in order. */
+typedef struct {
+    FTMR_LIST(uint64_t) tallies;
+    FTMR_LIST(double) totals;
+    ftmr_bytes bytes;
+} ftmr_result;
+
+typedef struct {
+    const char *name;
+    void (*run)(ftmr_task *task);
+    void (*conclude)(ftmr_stage *stage); /* May boil down the result's bytes. */
+    ftmr_dataset *inputs[FTMR_SIDES];
+    const ftmr_shape *outputs[FTMR_SIDES];
+    ftmr_str parameters;
+    bool groups;              /* The callback sees a key's values together. */
+    bool has_callback;        /* It runs the user's code, which may read anything. */
+    bool only_compares;       /* A writer whose output is there already. */
+    bool never_replays;       /* It runs on a restart too, since its effect is not in its result. */
+    const ftmr_shape *sample; /* If set, the stage only samples the keys that go to this side. */
+    unsigned sampled_side;
+    const char *output_path, *staging_path; /* For a writer. */
+    const void *context;                    /* For `run` and `conclude`, during the call only. */
+} ftmr_call;
+
+/* How a long task stood early on, so that it can be rechecked without running all of it. */
+typedef struct {
+    uint64_t records; /* 0 for none. */
+    ftmr_digest digest;
+} ftmr_mark;
+
+/* Tasks are numbered: first those that run the callback, and then the follow-ups. Those group each
+ * partition of each output; or for a writer under a quorum, read each part back. */
+struct ftmr_stage {
+    ftmr_lineage *lineage;
+    ftmr_call call;
+    ftmr_bytes parameters;
+    uint32_t id, repeat; /* How many earlier stages have its name. */
+    uint32_t tasks, all_tasks;
+    uint64_t signature, split_bytes;
+    ftmr_dataset *outputs[FTMR_SIDES];
+    double started, seconds;
+    bool attempted, finished;
+    ftmr_bits todo;
+
+    ftmr_bits
+        known; /* Tasks whose digest, and until the stage is finished whose result, is here. */
+    ftmr_digest *digests;
+    ftmr_bytes *results;
+    size_t result_bytes;
+    ftmr_result result;
+    FTMR_LIST(ftmr_mark) marks; /* Of the first so many tasks. */
+
+    bool on_trial, refuted; /* It is from the journal, and still the newest; a task has differed. */
+    ftmr_bits rechecks;     /* Tasks that must match before it is believed, */
+    ftmr_bits unconfirmed;  /* and have yet to. */
+};
+
+struct ftmr_lineage {
+    ftmr_job *job;
+    ftmr_status *status;
+    uint32_t partitions; /* Of every dataset; 0 before the first stage. */
+    uint64_t signature;  /* Of the calls so far, */
+    const char *call;    /* of which this is the latest. */
+    bool is_resumed;
+    FTMR_LIST(ftmr_stage *) stages;
+    ftmr_datasets datasets;
+    ftmr_dataset nothing; /* These two are what calls give once the job has halted. */
+    ftmr_stage no_stage;
+};
+
+FTMR_FN void ftmr_lineage_init(ftmr_lineage *lineage, ftmr_job *job, ftmr_status *status)
+{
+    lineage->job = lineage->nothing.job = job;
+    lineage->status = status;
+    lineage->nothing.stage = &lineage->no_stage;
+    lineage->no_stage.lineage = lineage;
+    lineage->no_stage.outputs[0] = lineage->no_stage.outputs[1] = &lineage->nothing;
+}
+
+FTMR_FN ftmr_dataset *ftmr_new_dataset(ftmr_lineage *lineage, ftmr_origin origin,
+                                       const ftmr_shape *shape, uint64_t signature)
+{
+    ftmr_dataset *dataset = FTMR_NEW(lineage->status, ftmr_dataset, 1);
+    dataset->job = lineage->job;
+    dataset->origin = origin;
+    dataset->shape = shape;
+    dataset->signature = signature;
+    dataset->stage = &lineage->no_stage;
+    FTMR_PUSH(lineage->status, lineage->datasets, dataset);
+    return dataset;
+}
+
+/* Every collective call is noted, so that the next round finds ranks that have parted ways. */
+FTMR_FN void ftmr_note_call(ftmr_lineage *lineage, const char *name, uint64_t arguments)
+{
+    lineage->call = name;
+    lineage->signature = ftmr_fingerprint_text(lineage->signature + arguments, name);
+}
+
+/* NULL for an id that names none, as in a message from a rank that has gone another way. */
+FTMR_FN ftmr_dataset *ftmr_dataset_by_id(const ftmr_lineage *lineage, uint32_t id)
+{
+    return id / FTMR_SIDES < lineage->stages.count
+               ? lineage->stages.at[id / FTMR_SIDES]->outputs[id % FTMR_SIDES]
+               : NULL;
+}
+
+/* ---- Small questions about a stage */
+
+/* Over the members of all of a stage's inputs. */
+#define FTMR_EACH_INPUT(member, stage)                                                      \
+    for (unsigned ftmr_side = 0; ftmr_side < FTMR_SIDES && (stage)->call.inputs[ftmr_side]; \
+         ftmr_side++)                                                                       \
+        FTMR_EACH (member, (stage)->call.inputs[ftmr_side]->members)
+
+#define FTMR_EACH_OUTPUT(dataset, stage)                         \
+    for (ftmr_dataset *dataset = (stage)->outputs[0]; (dataset); \
+         (dataset) = (dataset) == (stage)->outputs[1] ? NULL : (stage)->outputs[1])
+
+/* Whether its tasks are partitions of its inputs, and so run where those are. */
+FTMR_FN bool ftmr_reads_partitions(const ftmr_stage *stage)
+{
+    return stage->call.inputs[0]->origin <= FTMR_FROM_UNION;
+}
+
+FTMR_FN bool ftmr_is_from_arrays(const ftmr_stage *stage)
+{
+    return stage->call.inputs[0]->origin == FTMR_FROM_MEMORY;
+}
+
+FTMR_FN bool ftmr_is_rechecking(const ftmr_stage *stage) { return stage->rechecks.count; }
+
+FTMR_FN uint32_t ftmr_grouping_task(const ftmr_dataset *dataset, uint32_t partition)
+{
+    const ftmr_stage *stage = dataset->stage;
+    assert(partition < stage->lineage->partitions);
+    return stage->tasks + dataset->id % FTMR_SIDES * stage->lineage->partitions + partition;
+}
+
+/* The numbers that a task of a numbered source covers start here. */
+FTMR_FN uint64_t ftmr_first_number(const ftmr_stage *stage, uint32_t task)
+{
+    return (uint64_t)((ftmr_u128)stage->call.inputs[0]->records * task / stage->tasks);
+}
+
+#endif

@@ -1,0 +1,267 @@
+/* Processes: their memory, their log, their signals, and their end. */
+#include "sim.h"
+
+simulation world;
+
+/* ---- The heap. The linker sends all allocations here, so that a dead rank's can be freed. */
+
+typedef struct allocation {
+    struct allocation *next, **link;
+    process *owner; /* NULL for the simulator's own. */
+    size_t bytes;
+} allocation;
+
+static allocation *of_launch, *of_seed;
+
+/* NOLINTBEGIN(bugprone-reserved-identifier) */
+void *__real_malloc(size_t bytes);
+void __real_free(void *memory);
+
+static void *allocate(process *owner, size_t bytes)
+{
+    allocation *made = __real_malloc(sizeof *made + bytes), **list = owner ? &of_launch : &of_seed;
+    *made = (allocation){*list, list, owner, bytes};
+    if (made->next)
+        made->next->link = &made->next;
+    *list = made;
+    if (owner && !owner->heap_bytes && !owner->has_exited) /* It allocates nothing before that. */
+        owner->job = made + 1;
+    if (owner)
+        owner->heap_bytes += sizeof *made + bytes;
+    return made + 1;
+}
+
+void __wrap_free(void *memory)
+{
+    if (!memory)
+        return;
+    allocation *gone = (allocation *)memory - 1;
+    if ((*gone->link = gone->next))
+        gone->next->link = gone->link;
+    if (gone->owner)
+        gone->owner->heap_bytes -= sizeof *gone + gone->bytes;
+    if (gone->owner && gone->owner->job == memory)
+        gone->owner->job = NULL;
+    __real_free(gone);
+}
+
+void *__wrap_malloc(size_t bytes) { return allocate(self(), bytes); }
+void *__wrap_calloc(size_t count, size_t size)
+{
+    return memset(allocate(self(), count * size), 0, count * size);
+}
+
+void *__wrap_realloc(void *memory, size_t bytes)
+{
+    void *moved = allocate(self(), bytes);
+    if (memory)
+        memcpy(moved, memory, ftmr_min(bytes, ((allocation *)memory - 1)->bytes));
+    __wrap_free(memory);
+    return moved;
+}
+
+void *__wrap_reallocarray(void *memory, size_t count, size_t size)
+{
+    return __wrap_realloc(memory, count * size);
+}
+/* NOLINTEND(bugprone-reserved-identifier) */
+
+void *sim_allocate(size_t bytes) { return memset(allocate(NULL, bytes), 0, bytes); }
+
+/* ---- Pages. Fresh ones are dear, so they go from rank to rank and from seed to seed. */
+
+typedef struct {
+    char *pages;
+    size_t bytes;
+    process *owner;
+} mapping;
+
+static mapping mappings[16384];
+static size_t mapping_count;
+
+char *ftmr_map_pages(size_t bytes)
+{
+    process *own = self();
+    mapping *found = mappings;
+    while (found < mappings + mapping_count && (found->owner || found->bytes != bytes))
+        found++;
+    if (found == mappings + sizeof mappings / sizeof *mappings ||
+        (own->mapped_bytes += bytes) > world.most_mapped_bytes)
+        fail("rank %d has mapped %zu MiB, which is beyond its budget", own->rank,
+             own->mapped_bytes >> 20);
+    if (found == mappings + mapping_count)
+        mappings[mapping_count++] =
+            (mapping){mmap(NULL, bytes, PROT_READ | PROT_WRITE,
+                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0),
+                      bytes, NULL};
+    found->owner = own;
+    return found->pages;
+}
+
+void ftmr_unmap_pages(void *pages, size_t bytes)
+{
+    mapping *found = mappings;
+    while (found < mappings + mapping_count && found->pages != pages)
+        found++;
+    if (found->owner != self() || found->bytes != bytes)
+        fail("rank %d unmaps what it has not mapped", self()->rank);
+    found->owner->mapped_bytes -= bytes;
+    found->owner = NULL;
+}
+
+size_t ftmr_system_page_bytes(void) { return 4096; }
+size_t ftmr_node_memory_bytes(void) { return 64 * FTMR_GIB; }
+size_t ftmr_address_limit_bytes(void) { return SIZE_MAX; }
+
+void free_launch_memory(void)
+{
+    while (of_launch)
+        __wrap_free(of_launch + 1);
+    for (size_t i = 0; i < mapping_count; i++)
+        mappings[i].owner = NULL;
+}
+
+void free_seed_memory(void)
+{
+    while (of_seed)
+        __wrap_free(of_seed + 1);
+}
+
+/* ---- The log, which is shown if the seed fails */
+
+static struct {
+    char text[1 << 16];
+    size_t size, launch_start;
+} history;
+
+void start_log(bool of_new_seed)
+{
+    history.size = of_new_seed || history.size > sizeof history.text / 2 ? 0 : history.size;
+    history.text[history.launch_start = history.size] = 0;
+}
+
+bool has_logged(const char *text) { return strstr(history.text + history.launch_start, text); }
+
+void trace(const char *format, ...)
+{
+    char words[2048];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(words, sizeof words, format, arguments);
+    va_end(arguments);
+    if (world.verbose)
+        printf("%12.6f  %s\n", now(), words);
+    if (history.size + sizeof words + 32 < sizeof history.text)
+        history.size += (size_t)sprintf(history.text + history.size, "%12.6f  %s\n", now(), words);
+}
+
+void ftmr_write_log(const char *text)
+{
+    trace("rank %d: %.*s", self()->rank, (int)strcspn(text, "\n"), text);
+}
+
+void note_struck(fault_kind kind)
+{
+    world.struck |= KIND(kind);
+    world.struck_in_launch |= KIND(kind);
+}
+
+void fail(const char *format, ...)
+{
+    char words[2048];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(words, sizeof words, format, arguments);
+    va_end(arguments);
+    printf("seed %" PRIu64 " FAILED: %s\n%s", world.seed, words, world.verbose ? "" : history.text);
+    for (int rank = 0; rank < world.ranks; rank++)
+        describe_rank(&world.processes[rank]);
+    fflush(stdout);
+    signal(SIGABRT, SIG_DFL);
+    abort(); /* Where a debugger stops. */
+}
+
+/* ---- Ends */
+
+static void end_process(process *gone)
+{
+    gone->alive = false;
+    close_files_of(gone);
+    disconnect(gone);
+}
+
+void kill_all(void *unused)
+{
+    (void)unused;
+    for (int rank = 0; rank < world.ranks; rank++)
+        if (world.processes[rank].alive)
+            end_process(&world.processes[rank]);
+}
+
+static void terminate_all(void *unused)
+{
+    (void)unused;
+    for (int rank = 0; rank < world.ranks; rank++)
+        signal_process(&world.processes[rank], SIGTERM);
+}
+
+/* Without ULFM the launcher then ends the others, perhaps after a SIGTERM. */
+void kill_process(process *victim)
+{
+    if (!victim->alive)
+        return;
+    trace("rank %d dies", victim->rank);
+    end_process(victim);
+    if (world.has_ulfm || world.is_ending)
+        return;
+    double delay = between(1e-3, 1);
+    world.is_ending = true;
+    if (one_in(2))
+        after(delay / 2, terminate_all, NULL);
+    after(delay, kill_all, NULL);
+}
+
+void exit_process(int status)
+{
+    process *own = self();
+    own->has_exited = true;
+    own->status = status;
+    if (own->heap_bytes ||
+        (own->mapped_bytes && !own->known_dead)) /* MPI may write to those yet. */
+        fail("rank %d has leaked %zu bytes, and %zu of pages", own->rank, own->heap_bytes,
+             own->mapped_bytes);
+    end_process(own);
+}
+
+/* ---- The rest of the platform */
+
+void signal_process(process *target, int number)
+{
+    target->state.stop_signal = number;
+    bring_news(target);
+}
+
+void ftmr_raise(int number)
+{
+    assert(number == SIGKILL);
+    if (!(world.struck_in_launch & (KIND(FULL_DISK) | KIND(FAILING_DISK) | KIND(FLIP_IN_SCRATCH))))
+        fail("rank %d has ended itself, with no cause", self()->rank);
+    note_struck(DEATH);
+    kill_process(self());
+    spend(0);
+}
+
+ftmr_process_state *ftmr_process(void) { return &self()->state; }
+long ftmr_process_id(void) { return 1000 + self()->rank; }
+uint64_t ftmr_entropy(void) { return below(UINT64_MAX); }
+bool ftmr_logs_to_terminal(void) { return false; }
+void ftmr_take_signals(bool ignore_broken_pipes) { assert(ignore_broken_pipes == world.has_ulfm); }
+void ftmr_give_signals_back(void) {}
+bool ftmr_owes_signal(void) { return self()->state.stop_signal; }
+void ftmr_set_crash_note(const ftmr_crash_note *note) { self()->is_in_task = note; }
+
+const char *ftmr_environment(const char *name)
+{
+    (void)name;
+    return NULL;
+}

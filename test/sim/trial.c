@@ -1,0 +1,240 @@
+/* One seed. A program runs once on one calm rank. Then it is launched under faults, again and again
+ * until it is done; the last launch has none. It must give the same bytes, or an error that one of
+ * the faults explains. */
+#include "sim.h"
+
+#define WATCH_SECONDS 200.0 /* Far longer than any pause, record or write. */
+#define DEATHS (KIND(DEATH) | KIND(BURST) | KIND(DEATH_IN_RECOVERY) | KIND(LOST_NODE))
+#define DISK_FAULTS (KIND(FULL_DISK) | KIND(FAILING_DISK))
+enum { MOST_FAULTED_LAUNCHES = 3, NOBODY_LEFT = -1 };
+
+static const char *pick_text(const char *const *choices)
+{
+    size_t count = 0;
+    while (choices[count])
+        count++;
+    return choices[below(count)];
+}
+
+/* ---- Drawing */
+
+static program draw_program(void)
+{
+    static const uint64_t partitions[] = {1, 2, 3, 4, 4, 5, 8, 8, 16};
+    program what = {
+        .seed = below(UINT64_MAX), .memory_bytes = 16 * FTMR_MIB, .replicas = 1, .quorum = 1};
+    bool is_large = one_in(1500);
+    what.records = is_large     ? 600000
+                   : one_in(20) ? below(3)
+                                : (uint64_t)between(4, one_in(30) ? 20000 : 400);
+    what.batch = what.records / (uint64_t)between(1, 24) + 1;
+    what.steps = 1 + below(one_in(4) && !is_large ? 6 : 2);
+    what.with_arrays = one_in(2);
+    what.partitions = one_in(50) ? 64 : partitions[below(sizeof partitions / sizeof *partitions)];
+    what.split_bytes = what.records * (1 + below(20)) + 1024;
+    return what;
+}
+
+static void draw_settings(program *what)
+{
+    what->backend = one_in(2) ? ULFM_WC : one_in(2) ? ULFM_NWC : ABORT_RESTART;
+    what->replicas = one_in(3) ? 2 + below(one_in(4) ? 4 : 2) : 1;
+    what->quorum = one_in(3) ? 1 : what->replicas / 2 + 1;
+    what->tight_budget_bytes =
+        what->records < 100000 && one_in(4) ? what->records * 16 + (size_t)between(1, 1e6) : 0;
+    what->overwrite = one_in(8);
+    what->check_determinism = one_in(16);
+    what->reports = one_in(16);
+    if (what->backend == ULFM_NWC)
+        return;
+    what->scope = pick_text((const char *[]){"rank", "rank", "domain", "job", NULL});
+    what->interval =
+        pick_text(what->records > 1000 ? (const char *[]){"auto", "1s", "5000rec", NULL}
+                                       : (const char *[]){"auto", "off", "0.001s", "0.05s", "1s",
+                                                          "40rec", "400rec", NULL});
+}
+
+static void draw_machine(const program *what)
+{
+    int ranks = what->records > 1000 ? 1 + (int)below(4)
+                : one_in(60)         ? (one_in(2) ? MOST_RANKS : 17 + (int)below(48))
+                                     : 1 + (int)below(one_in(8) ? 16 : 6);
+    world.ranks = ranks > (int)what->replicas ? ranks : (int)(what->replicas + below(2));
+    world.hosts = 1 + (int)below((uint64_t)world.ranks);
+    world.has_threads = !one_in(5);
+    world.has_local_disk = one_in(3);
+    world.has_late_links = one_in(3);
+    world.record_seconds = between(1e-6, what->records > 1000 ? 1e-5 : 0.1);
+    world.disk_seconds = between(1e-6, 3e-3);
+    world.link_seconds = between(1e-6, 1e-3);
+    world.notice_seconds = between(1e-5, 0.1);
+    world.run_ahead_seconds = between(1e-6, 1e-3);
+    world.eager_bytes = (size_t)between(32, 65536);
+}
+
+/* Those that the library causes itself. One rank may lie, if the others can outvote it. */
+static void draw_injection(program *what, bool is_calm)
+{
+    const char *point =
+        pick_text((const char *[]){"stage", "read", "map", "shuffle", "reduce", "output", NULL});
+    bool flips =
+        what->quorum > 1 && what->replicas > what->quorum && one_in(2) && !what->with_arrays;
+    what->inject[0] = what->time_limit[0] = 0;
+    if (is_calm)
+        return;
+    if (flips || one_in(12))
+        snprintf(what->inject, sizeof what->inject, "%s:%d:%s:%d", flips ? "flip" : "lose",
+                 (int)below((uint64_t)world.ranks), point,
+                 (int)below(6) + (flips && !strcmp(point, "read") ? 1 : !flips));
+    if (what->backend != ULFM_NWC && one_in(20))
+        snprintf(what->time_limit, sizeof what->time_limit, "%.3fs", between(0.01, 10));
+}
+
+/* ---- A launch */
+
+static uint64_t watched_activity;
+
+/* As ftmr-run would: a job hangs if no rank gets anything done. Only a frozen rank excuses that. */
+static void watch(void *unused)
+{
+    uint64_t activity = 1;
+    for (int rank = 0; rank < world.ranks; rank++)
+        activity +=
+            world.processes[rank].state.heartbeat.activity + rounds_of(&world.processes[rank]);
+    if (activity == watched_activity && !(world.struck_in_launch & KIND(FREEZE)))
+        fail("the job hangs");
+    if (activity == watched_activity)
+        kill_all(NULL);
+    watched_activity = activity;
+    after(WATCH_SECONDS, watch, unused);
+}
+
+/* Returns the status, which all that are left must share. */
+static int launch(program *what, unsigned faults, uint64_t rounds)
+{
+    start_log(false);
+    trace("launch on %d ranks and %d hosts, inject '%s', time limit '%s'", world.ranks, world.hosts,
+          what->inject, what->time_limit);
+    world.has_ulfm = what->backend != ABORT_RESTART;
+    world.is_ending = false;
+    world.steps = world.struck_in_launch = 0;
+    world.most_mapped_bytes =
+        what->memory_bytes + (48 + 24) * FTMR_MIB; /* The reserve is not touched. */
+    start_network();
+    plan_faults(faults, rounds);
+    for (int rank = 0; rank < world.ranks; rank++) {
+        process *made = &world.processes[rank];
+        *made = (process){.rank = rank, .host = rank % world.hosts, .alive = true, .slowness = 1};
+        made->main = start_fiber(made, run_rank, what);
+    }
+    watched_activity = 0;
+    watch(NULL);
+    run_until_all_have_ended();
+    free_launch_memory();
+    int status = NOBODY_LEFT;
+    for (const process *each = world.processes; each < world.processes + world.ranks; each++) {
+        if (each->has_exited && status != NOBODY_LEFT && status != each->status)
+            fail("the ranks have left with different statuses");
+        status = each->has_exited ? each->status : status;
+    }
+    trace("status %d", status);
+    mix_into_digest((uint64_t)status + world.steps);
+    return status;
+}
+
+/* ---- What must hold */
+
+/* Whether one of this launch's faults explains that it has not succeeded. */
+static bool is_excused(const program *what, int status)
+{
+    const unsigned injected = what->inject[0] == 'f' ? KIND(FLIP_IN_RANK)
+                              : what->inject[0]      ? KIND(LOST_DATA)
+                                                     : 0;
+    const struct {
+        const char *words;
+        unsigned causes;
+    } excuses[] = {
+        {"stopped by SIGUSR1", KIND(STOP)},
+        {"stopped by SIGTERM", DEATHS},
+        {"stopped by FTMR_TIME_LIMIT", KIND(STOP)},
+        {"from the program's arrays was lost", DEATHS | KIND(LOST_DATA)},
+        {"ranks are left, and FTMR_QUORUM", DEATHS},
+        {"needs as many ranks", DEATHS},
+        {"ranks have been killed in task", KIND(BURST) | KIND(LOST_NODE)},
+        {"cannot read back spilled data", KIND(FLIP_IN_SCRATCH)},
+        {"cannot write a checkpoint", KIND(FLIP_IN_SCRATCH)},
+        {"no quorum", injected & KIND(FLIP_IN_RANK) ? DEATHS : 0},
+        {"damaged each time", injected & KIND(FLIP_IN_RANK) ? DEATHS : 0},
+        {"", DISK_FAULTS},
+    };
+    const unsigned struck = world.struck_in_launch | injected;
+    if (has_logged("WRONG") || has_logged("another result when") ||
+        has_logged("the same ftmr call"))
+        return false;
+    if (status == NOBODY_LEFT)
+        return struck & (DEATHS | KIND(POWER_LOSS) | KIND(FREEZE));
+    for (size_t i = 0; i < sizeof excuses / sizeof *excuses; i++)
+        if (struck & excuses[i].causes && has_logged(excuses[i].words))
+            return true;
+    return false;
+}
+
+/* Returns whether the job is done. */
+static bool judge(const program *what, int status, uint64_t right)
+{
+    if (has_logged("stopped by FTMR_TIME_LIMIT") && what->time_limit[0])
+        note_struck(STOP);
+    if (status != FTMR_DONE && !is_excused(what, status))
+        fail("the job has ended with status %d, which no fault explains", status);
+    if (status == FTMR_DONE || world.struck_in_launch & KIND(POWER_LOSS)) /* Done means durable. */
+        lose_power();
+    uint64_t found = digest_output(OUTPUT);
+    if (found != right && (found || status == FTMR_DONE))
+        fail(found ? "the output has other bytes than the reference"
+                   : "the job is done, and has no output");
+    return status == FTMR_DONE;
+}
+
+void run_trial(uint64_t seed)
+{
+    world = (simulation){.seed = seed,
+                         .verbose = world.verbose,
+                         .ranks = 1,
+                         .hosts = 1,
+                         .record_seconds = 1e-6,
+                         .disk_seconds = 1e-6};
+    seed_random(seed);
+    start_log(true);
+    format_disk();
+    program what = draw_program();
+    what.backend = ULFM_NWC;
+    if (launch(&what, 0, 0) != FTMR_DONE)
+        fail("the reference run has failed");
+    const uint64_t right = digest_output(OUTPUT), rounds = rounds_of_last_job();
+    mix_into_digest(right);
+
+    format_disk();
+    draw_settings(&what);
+    draw_machine(&what);
+    world.struck = 0;
+    trace("%" PRIu64 " records, %" PRIu64 " steps, %" PRIu64 " partitions; backend %d, %" PRIu64
+          " of %" PRIu64 " replicas, budget %zu, checkpoints %s by %s",
+          what.records, what.steps, what.partitions, what.backend, what.quorum, what.replicas,
+          what.tight_budget_bytes, what.interval ? what.interval : "none",
+          what.scope ? what.scope : "none");
+    for (int launches = 0;; launches++) {
+        bool is_calm = launches == MOST_FAULTED_LAUNCHES;
+        draw_injection(&what, is_calm);
+        unsigned faults = is_calm || one_in(launches ? 3 : 20) ? 0 : 1 + (unsigned)below(4);
+        if (judge(&what, launch(&what, faults, rounds), right))
+            break;
+        int ranks = world.ranks;
+        if (one_in(4))
+            flip_in_checkpoint();
+        if (one_in(2))
+            draw_machine(&what);
+        if (world.ranks != ranks)
+            note_struck(OTHER_RANKS);
+    }
+    free_seed_memory();
+}

@@ -154,3 +154,10 @@ flip_byte() {
 ranks_agree() {
     join -a1 -a2 "$1" "$2" | awk -v most="$3" 'NF != 3 || ($2 / $3 - 1) ^ 2 > most ^ 2 { bad++ } END { exit bad || !NR }'
 }
+
+# Goes to a new folder, which is removed when the script ends. After a failure, shows the last errors.
+enter_scratch() {
+    scratch=$(mktemp -d)
+    trap '(($? == 0)) || [[ ! -e errors ]] || tail -n 5 errors; rm -rf "$scratch"' EXIT
+    cd "$scratch" || exit
+}

@@ -14,6 +14,7 @@
 /* Which ranks save together, and how far they are. */
 typedef struct {
     bool due, saved_in_stage;
+    bool has_news;   /* A stage has started, or a task has got further, since the last offer. */
     bool is_partial; /* Lost datasets are being made again, so the live ones are not all there. */
     int aggregator;  /* It writes for this rank's group, */
     uint32_t group_ranks, group_partitions; /* which has this many ranks, and owns this many. */

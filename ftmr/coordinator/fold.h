@@ -10,6 +10,11 @@
 #define FTMR_FOLD_BYTES (128 * FTMR_MIB)
 #define FTMR_FOLD_STEP_BYTES (4 * FTMR_MIB)
 
+FTMR_FN size_t ftmr_fold_step_bytes(const ftmr_pager *pager)
+{
+    return ftmr_min(FTMR_FOLD_STEP_BYTES, pager->budget_bytes / 2);
+}
+
 /* A fold reads the runs again, so the blocks must outweigh them. It pays soonest before a
  * checkpoint, and next where it lets a stage over files be copied as it goes. */
 FTMR_FN bool ftmr_fold_pays(const ftmr_coordinator *co, size_t run_bytes, size_t foldable_bytes,
@@ -19,7 +24,7 @@ FTMR_FN bool ftmr_fold_pays(const ftmr_coordinator *co, size_t run_bytes, size_t
     size_t ratio = before_saving                                              ? 1
                    : ftmr_reads_partitions(co->schedule.stage) && !is_cramped ? 16
                                                                               : 4;
-    return foldable_bytes >= ftmr_max(ratio * run_bytes, FTMR_FOLD_STEP_BYTES) &&
+    return foldable_bytes >= ftmr_max(ratio * run_bytes, ftmr_fold_step_bytes(&co->store->pager)) &&
            (before_saving || is_cramped || foldable_bytes >= FTMR_FOLD_BYTES ||
             ftmr_seconds() - co->folded >= FTMR_FOLD_SECONDS);
 }
@@ -28,7 +33,7 @@ FTMR_FN bool ftmr_fold_pays(const ftmr_coordinator *co, size_t run_bytes, size_t
 FTMR_FN void ftmr_fold_early(ftmr_coordinator *co, bool before_saving)
 {
     const ftmr_members *members = &co->members;
-    if (co->unfolded_bytes < FTMR_FOLD_STEP_BYTES && !before_saving)
+    if (co->unfolded_bytes < ftmr_fold_step_bytes(&co->store->pager) && !before_saving)
         return;
     co->unfolded_bytes = 0;
     FTMR_EACH_OUTPUT (dataset, co->schedule.stage) {

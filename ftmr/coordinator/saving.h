@@ -81,12 +81,13 @@ FTMR_FN void ftmr_offer_checkpoint(ftmr_coordinator *co, bool with_unfinished)
               ftmr_pack_notice(&co->store->pager, FTMR_FRAME_ALL_OFFERED));
     co->checkpoints->last_seconds = ftmr_seconds();
     co->checkpoints->records = 0;
+    co->saving.has_news = false;
 }
 
 FTMR_FN bool ftmr_should_save_in_stage(const ftmr_coordinator *co, double now)
 {
-    return ftmr_save_is_due(co->checkpoints, now) && !co->checkpoints->in_flight &&
-           !ftmr_is_ending(co) &&
+    return co->saving.has_news && ftmr_save_is_due(co->checkpoints, now) &&
+           !co->checkpoints->in_flight && !ftmr_is_ending(co) &&
            ftmr_has_run_long(co->checkpoints, now - co->schedule.started, false);
 }
 

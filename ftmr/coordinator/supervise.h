@@ -104,6 +104,7 @@ FTMR_FN bool ftmr_supervise(void *context, double now, bool between_records)
     assert(co->supervision.is_running && task->stage == co->schedule.stage);
     co->checkpoints->records += task->new_records;
     task->new_records = 0;
+    co->saving.has_news = true;
     if (!co->status->code &&
         (now - co->polled >= FTMR_POLL_SECONDS ||
          (co->settings->interval_records && ftmr_save_is_due(co->checkpoints, now)))) {

@@ -52,6 +52,7 @@ FTMR_FN void ftmr_work(ftmr_coordinator *co, ftmr_stage *stage)
     double now = co->folded = ftmr_seconds(), quiet_since = now, idle_since = now;
     ftmr_assign(schedule, stage, now);
     ftmr_open_ballots(&co->votes, stage);
+    co->saving.has_news = true;
     ftmr_poll_all(co, now);
     while (!ftmr_is_interrupted(co) &&
            (ftmr_has_open_tasks(schedule) || ftmr_owes_tasks(schedule))) {

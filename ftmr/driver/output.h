@@ -112,6 +112,9 @@ FTMR_FN void ftmr_examine_output(ftmr_job *job, const void *context, ftmr_bytes 
                            state == FTMR_OUTPUT_DAMAGED
                                ? "with parts missing or changed"
                                : "from another program, arguments or input");
+    else if (need != FTMR_OUTPUT_TO_WRITE && !ftmr_sync_way_to(path.text))
+        ftmr_file_error(status, "write output",
+                        question->path); /* Its writer may have died before that. */
     ftmr_path staging = ftmr_staging_path(path.text, job->checkpoints.launch),
               parent = ftmr_parent_of(path.text);
     bool writes = !status->code && need == FTMR_OUTPUT_TO_WRITE;

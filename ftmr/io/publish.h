@@ -134,11 +134,25 @@ FTMR_FN ftmr_str ftmr_before_libraries(ftmr_str success)
     return ftmr_str_of(success.data, success.size - rest.size);
 }
 
+/* Makes an output's name durable, and those of any directories above it that a job may have made.
+ */
+FTMR_FN bool ftmr_sync_way_to(const char *output)
+{
+    ftmr_path above = ftmr_parent_of(output);
+    bool synced = true;
+    for (; synced && ftmr_may_access(above.text, true); above = ftmr_parent_of(above.text)) {
+        synced =
+            ftmr_sync_directory(above.text) || errno == EACCES; /* One may be closed to reading. */
+        if (!above.text[1])
+            break;
+    }
+    return synced;
+}
+
 /* Puts the staged parts in place. With `replace`, an earlier output there is removed. */
 FTMR_FN bool ftmr_publish(ftmr_status *status, const char *staging, const char *output,
                           ftmr_str success, bool replace)
 {
-    ftmr_path parent = ftmr_parent_of(output);
     ftmr_path old = ftmr_path_of("%s-old", staging);
     ftmr_bytes found = FTMR_ZERO;
     ftmr_output_state state = ftmr_inspect_output(status, output, &found);
@@ -155,7 +169,7 @@ FTMR_FN bool ftmr_publish(ftmr_status *status, const char *staging, const char *
         ftmr_rename(old.text, output);
         return false;
     }
-    if (!ftmr_sync_directory(parent.text)) { /* Not durable, so not to be called complete. */
+    if (!ftmr_sync_way_to(output)) { /* Not durable, so not to be called complete. */
         ftmr_file_error(status, "write output", output);
         ftmr_rename(output, staging);
         ftmr_rename(old.text, output);

@@ -177,10 +177,10 @@ FTMR_OUTLINE bool ftmr_measure_fastq(ftmr_in *in, ftmr_str *text, ftmr_fastq *re
 FTMR_FN uint64_t ftmr_plus_style(const ftmr_fastq *read)
 {
     ftmr_str plus = ftmr_trim(read->plus), header = ftmr_trim(read->header);
-    ftmr_take(&plus, plus.size != 0), ftmr_take(&header, header.size != 0);
-    return !plus.size                       ? FTMR_BARE_PLUS
-           : ftmr_starts_with(header, plus) ? FTMR_PLUS_WITH_HEADER
-                                            : FTMR_ANY_PLUS;
+    if (plus.size < 2)
+        return FTMR_BARE_PLUS;
+    ftmr_take(&plus, 1), ftmr_take(&header, 1);
+    return ftmr_starts_with(header, plus) ? FTMR_PLUS_WITH_HEADER : FTMR_ANY_PLUS;
 }
 
 /* Joins lines where they lie, which have `size` bytes without their blanks and ends. */

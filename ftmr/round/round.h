@@ -128,8 +128,8 @@ FTMR_FN void ftmr_receive(ftmr_round *round, int rank, ftmr_piece *piece)
     uint32_t kind = piece->frame.kind;
     assert(!link->last_heard);
     assert(!link->fence_heard || kind == FTMR_FRAME_STATUS || kind == FTMR_FRAME_LAST);
-    if (kind != FTMR_FRAME_ALL_OFFERED) /* Which comes at every interval, in a hung job too. */
-        FTMR_HEARTBEAT_RAISE(activity);
+
+    FTMR_HEARTBEAT_RAISE(activity);
     if (kind == FTMR_FRAME_RECORDS || kind == FTMR_FRAME_GROUPS) {
         ftmr_receive_data(round, rank, piece);
         return;

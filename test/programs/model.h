@@ -44,8 +44,11 @@ typedef struct {
 } batches;
 FTMR_STRUCT(batches, keys, count, size);
 
+static uint64_t side_data; /* A callback reads it, and ftmr does not know. */
+
 static void generate(plain_out out, uint64_t batch, batches all)
 {
+    ftmr_add_tally(out.task, 0, side_data);
     for (uint64_t index = batch * all.size; index < ftmr_min((batch + 1) * all.size, all.count);
          index++)
         plain_emit(out, key_for(index, all.keys), index);
@@ -173,7 +176,7 @@ FTMR_WRITER(save, reals, print, double);
 /* ---- The steps. Each does one thing to a dataset, and the same to its reference. */
 
 typedef struct {
-    uint64_t seed, records, steps;
+    uint64_t seed, records, steps, side_data;
     uint64_t batch;   /* Records that the source makes of each number. */
     bool with_arrays; /* Which a death can lose for good. */
     const char *output;
@@ -186,7 +189,7 @@ typedef struct {
 
 typedef struct {
     ftmr_job *job;
-    uint64_t random, step;
+    uint64_t random, step, side_sum;
     const char *output;
     twin now, earlier;
 } model;
@@ -322,7 +325,8 @@ static void check(model *run, bool last)
                (!top.count || top.at[0].value == greatest_value(*expected)),
            "its top");
     if (last)
-        save(sums, run->output, 1 + reals_total(sums, 0) + reals_total(sums, 2));
+        save(sums, run->output,
+             1 + (double)run->side_sum + reals_total(sums, 0) + reals_total(sums, 2));
     free(top.at);
     reals_drop(sums);
 }
@@ -339,6 +343,7 @@ static void run_model(ftmr_job *job, model_shape shape)
     static twin (*const steps[])(model *) = {step_rekey, step_rekey, step_sum,   step_chain,
                                              step_sort,  step_join,  step_union, step_split,
                                              step_store, step_print, step_arrays};
+    side_data = shape.side_data;
     model run = {.job = job, .random = mixed(shape.seed), .output = shape.output};
     for (twin *made = &run.now; made <= &run.earlier; made++) {
         uint64_t keys = draw_keys(&run);
@@ -346,6 +351,7 @@ static void run_model(ftmr_job *job, model_shape shape)
         made->data = generated(job, (batches){keys, count, shape.batch});
         add_generated(&made->expected, count, keys);
     }
+    run.side_sum = plain_tally(run.now.data, 0);
     check_order(run.now.data);
     for (run.step = 1; run.step <= shape.steps && ftmr_ok(job); run.step++) {
         twin next = steps[draw(&run, sizeof steps / sizeof *steps - !shape.with_arrays)](&run);

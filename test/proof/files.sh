@@ -6,9 +6,7 @@ BUILD=$(realpath "$1")
 ROOT=$(realpath "$(dirname "$0")/../..")
 # shellcheck source=test/lib.sh
 source "$ROOT/test/lib.sh"
-scratch=$(mktemp -d)
-trap 'rm -rf "$scratch"' EXIT
-cd "$scratch"
+enter_scratch
 
 mkdir in some
 seq -f some/%g 10000 | xargs touch

@@ -1,88 +1,61 @@
-/* libFuzzer's target. The first byte picks what reads the rest: a reader, the settings, a
- * checkpoint file, a journal, or a saved dataset. Readers must also give one result at two split
- * sizes. */
+/* libFuzzer's targets, of which FUZZ_TARGET names one: a reader, the settings, a checkpoint file, a
+ * journal, or a saved dataset. Readers must also give one result at two split sizes.
+ *
+ * A job for each input would be slow. So one stage is run once, and its worker then gets each
+ * input. */
 #include "../unit/transcript.h"
 
+int LLVMFuzzerInitialize(int *argc, char ***argv);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
+#define TARGETS \
+    "lines|raw-lines|edges|sequences|columns|fixed|files|dataset|journal|settings|checkpoint"
+enum { DATASET = READERS, JOURNAL, SETTINGS, CHECKPOINT };
+
+static uint64_t target;
 static ftmr_status status;
+static ftmr_job *job;
+static ftmr_stage *stage;
 
-static ftmr_job *open_job(size_t split_bytes)
+static bool goes_on(void *context, double now, bool between_records)
 {
-    return ftmr_test_open(&(ftmr_options){.split_bytes = split_bytes, .partitions = 1});
+    (void)context, (void)now, (void)between_records;
+    return !job->status.code;
 }
 
-static void fuzz_reader(reader_kind kind, ftmr_str input, size_t split_bytes)
+/* Leaves what the stage's tasks emit for `input`. False if it is refused. */
+static bool run_tasks(ftmr_str input, size_t split_bytes, ftmr_bytes *emitted)
 {
-    ftmr_bytes found[2] = {0};
-    bool good[2];
-    for (int i = 0; i < 2; i++) {
-        ftmr_job *job = open_job(i ? split_bytes : 0);
-        good[i] = transcribe(job, kind, ftmr_literal(input), &found[i]);
-        ftmr_close(job);
+    ftmr_listing *listing = &stage->call.inputs[0]->listing;
+    listing->files.at->literal = input.data;
+    listing->span = (listing->files.at->size = input.size) + 1;
+    stage->split_bytes = split_bytes;
+    stage->tasks = stage->all_tasks = (uint32_t)((listing->span + split_bytes - 1) / split_bytes);
+    job->status.code = 0;
+    emitted->count = 0;
+    for (uint32_t task = 0; task < stage->tasks && !job->status.code; task++) {
+        ftmr_start_task(&job->worker, stage, task);
+        ftmr_run_callback(&job->worker);
+        FTMR_EACH (piece, job->worker.emitters[0].sealed)
+            ftmr_bytes_add(&status, emitted, ftmr_payload(*piece), (*piece)->frame.size);
     }
-    if (good[0] != good[1] ||
-        (good[0] && !ftmr_str_equal(ftmr_view(&found[0]), ftmr_view(&found[1])))) {
-        fprintf(stderr, "reader %d gave\n%s\nbut at split size %zu\n%s\n", kind, found[0].at,
-                split_bytes, found[1].at);
-        abort();
-    }
-    free(found[0].at);
-    free(found[1].at);
+    return !job->status.code;
 }
 
-static void fuzz_settings(ftmr_str input, size_t choice)
+static void fuzz_reader(ftmr_str input, size_t split_bytes)
 {
-    static ftmr_settings settings;
-    const char *names[] = {"FTMR_MEMORY", "FTMR_PARTITIONS", "FTMR_CHECKPOINT_INTERVAL",
-                           "FTMR_MTBF",   "FTMR_RESUME",     "FTMR_INJECT"};
-    const char *name = names[choice % (sizeof names / sizeof *names)];
-    ftmr_status own = {0};
-    setenv(name, ftmr_path_of("%.*s", (int)input.size, input.data).text, 1);
-    ftmr_read_settings(&own, &(ftmr_options){0}, &settings);
-    unsetenv(name);
+    static ftmr_bytes whole, cut;
+    bool good = run_tasks(input, input.size + 1, &whole);
+    if (good == run_tasks(input, split_bytes, &cut) &&
+        (!good || ftmr_str_equal(ftmr_view(&whole), ftmr_view(&cut))))
+        return;
+    fprintf(stderr, "it gave\n%.*s\nbut at split size %zu\n%.*s\n%s\n", (int)whole.count, whole.at,
+            split_bytes, (int)cut.count, cut.at, job->status.message);
+    abort();
 }
 
-static void fuzz_checkpoint_file(ftmr_str input)
+static void add_frame(ftmr_bytes *file, ftmr_frame frame, ftmr_str payload)
 {
-    int memory = memfd_create("fuzz", 0);
-    ftmr_pager pager;
-    ftmr_frame_file file;
-    ftmr_pager_init(&pager, &status);
-    ftmr_write_at(memory, FTMR_CHECKPOINT_SIGNATURE, FTMR_SIGNATURE_BYTES, 0);
-    ftmr_write_at(memory, input.data, input.size, FTMR_SIGNATURE_BYTES);
-    if (ftmr_frames_open(&file, &pager, ftmr_path_of("/proc/self/fd/%d", memory).text)) {
-        while (ftmr_frames_next(&file))
-            ftmr_release(&pager, ftmr_frames_load(&file));
-        ftmr_frames_close(&file);
-    }
-    close(memory);
-    ftmr_pager_free(&pager);
-}
-
-/* Past the checksum and the signature, which the fuzzer would never guess. */
-static void fuzz_journal(ftmr_str input)
-{
-    ftmr_job *job = open_job(0);
-    ftmr_call call = ftmr_call_on("stage", ftmr_no_work, ftmr_open_numbers(job, 5));
-    ftmr_bytes entry = {0};
-    call.outputs[0] = &notes_ftmr_shape;
-    ftmr_stage *stage = ftmr_new_stage(job, &call);
-    ftmr_pack_text(&status, &entry, call.name);
-    ftmr_pack_number(&status, &entry, stage->signature);
-    ftmr_str stages = ftmr_split_journal(input).stages;
-    ftmr_bytes_add(&status, &entry, stages.data, stages.size);
-    job->checkpoints.journal.to_replay = ftmr_view(&entry);
-    if (ftmr_replay_stage(&job->checkpoints.journal, stage))
-        ftmr_choose_rechecks(&job->checkpoints, stage);
-    job->checkpoints.journal.to_replay.size = 0;
-    ftmr_close(job);
-    free(entry.at);
-}
-
-static void add_frame(ftmr_bytes *file, ftmr_frame frame, uint64_t number, ftmr_str payload)
-{
-    frame.sequence = number;
     frame.size = payload.size;
     frame.checksum = ftmr_checksum(&frame, payload.data);
     ftmr_bytes_add(&status, file, &frame, sizeof frame);
@@ -90,39 +63,108 @@ static void add_frame(ftmr_bytes *file, ftmr_frame frame, uint64_t number, ftmr_
 }
 
 /* The input follows a sound head, as it is or inside a sound frame. */
-static void fuzz_dataset(ftmr_str input, bool framed)
+static ftmr_str saved_dataset(ftmr_str input, bool framed)
 {
-    ftmr_bytes file = {0};
+    static ftmr_bytes file;
+    file.count = 0;
     ftmr_bytes_add(&status, &file, FTMR_DATASET_SIGNATURE, FTMR_DATASET_SIGNATURE_BYTES);
-    add_frame(&file, ftmr_frame_of(FTMR_FRAME_JOURNAL, FTMR_DATASET_VERSION, 0, 0),
-              notes_ftmr_layout(), ftmr_cstr("types"));
+    add_frame(&file,
+              (ftmr_frame){.kind = FTMR_FRAME_JOURNAL,
+                           .dataset = FTMR_DATASET_VERSION,
+                           .layout = notes_ftmr_layout()},
+              ftmr_cstr("types"));
     if (framed)
-        add_frame(&file, ftmr_frame_of(FTMR_FRAME_SEAL, 0, 0, 0), 1, input);
+        add_frame(&file, (ftmr_frame){.kind = FTMR_FRAME_SEAL, .sequence = 1}, input);
     else
         ftmr_bytes_add(&status, &file, input.data, input.size);
-    ftmr_job *job = open_job(0);
-    notes loaded = {ftmr_load_parts(job, &notes_ftmr_shape, ftmr_literal(ftmr_view(&file)))};
-    free(notes_gather(loaded).at);
-    ftmr_close(job);
-    free(file.at);
+    return ftmr_view(&file);
+}
+
+static void fuzz_dataset(ftmr_str input, bool framed)
+{
+    static ftmr_bytes emitted;
+    run_tasks(saved_dataset(input, framed), FTMR_MIB, &emitted);
+}
+
+/* Past the checksum and the signature, which the fuzzer would never guess. */
+static void fuzz_journal(ftmr_str input)
+{
+    ftmr_str stages = ftmr_split_journal(input).stages;
+    ftmr_bytes entry = {0};
+    ftmr_pack_text(&status, &entry, stage->call.name);
+    ftmr_pack_number(&status, &entry, stage->signature);
+    ftmr_bytes_add(&status, &entry, stages.data, stages.size);
+    job->checkpoints.journal.to_replay = ftmr_view(&entry);
+    ftmr_forget_stage(stage);
+    if (ftmr_replay_stage(&job->checkpoints.journal, stage))
+        ftmr_choose_rechecks(&job->checkpoints, stage);
+    free(entry.at);
+}
+
+static void fuzz_settings(ftmr_str input, size_t choice)
+{
+    static ftmr_settings settings;
+    static ftmr_path variable;
+    const char *names[] = {"FTMR_MEMORY", "FTMR_PARTITIONS", "FTMR_CHECKPOINT_INTERVAL",
+                           "FTMR_MTBF",   "FTMR_RESUME",     "FTMR_INJECT"};
+    const char *name = names[choice % (sizeof names / sizeof *names)];
+    ftmr_status own = {0};
+    variable = ftmr_path_of("%s=%.*s", name, (int)input.size, input.data);
+    putenv(variable.text);
+    ftmr_read_settings(&own, &(ftmr_options){0}, &settings);
+    unsetenv(name);
+}
+
+static void fuzz_checkpoint_file(ftmr_str input)
+{
+    int memory = memfd_create("fuzz", 0);
+    ftmr_pager *pager = &job->store.pager;
+    ftmr_frame_file file;
+    ftmr_write_at(memory, FTMR_CHECKPOINT_SIGNATURE, FTMR_SIGNATURE_BYTES, 0);
+    ftmr_write_at(memory, input.data, input.size, FTMR_SIGNATURE_BYTES);
+    if (ftmr_frames_open(&file, pager, ftmr_path_of("/proc/self/fd/%d", memory).text)) {
+        while (ftmr_frames_next(&file))
+            ftmr_release(pager, ftmr_frames_load(&file));
+        ftmr_frames_close(&file);
+    }
+    close(memory);
+}
+
+int LLVMFuzzerInitialize(int *argc, char ***argv) /* NOLINT(readability-non-const-parameter) */
+{
+    const char *name = getenv("FUZZ_TARGET");
+    (void)argc, (void)argv;
+    if (!name || !ftmr_parse_choice(ftmr_cstr(name), TARGETS, &target)) {
+        puts(TARGETS);
+        exit(0);
+    }
+    job = ftmr_test_open(&(ftmr_options){.partitions = 1});
+    if (target == DATASET)
+        stage = ftmr_load_parts(job, &notes_ftmr_shape,
+                                ftmr_literal(saved_dataset(ftmr_cstr(""), true)))
+                    ->stage;
+    else if (target == JOURNAL)
+        stage = read_with(job, LINES, ftmr_literal(ftmr_cstr(""))).dataset->stage;
+    else if (target < READERS)
+        stage = read_with(job, (reader_kind)target, ftmr_literal(ftmr_cstr(""))).dataset->stage;
+    job->worker.supervisor.check_in = goes_on;
+    return !ftmr_ok(job);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    if (size < 2)
+    if (!size)
         return 0;
-    ftmr_str input = ftmr_str_of(data + 2, size - 2);
-    unsigned target = data[0] % 16;
-    if (target < READERS + 5)
-        fuzz_reader(target < READERS ? (reader_kind)target : (reader_kind)(EDGES + target % 3),
-                    input, 1 + data[1] % 40 + size / 30);
-    else if (target == READERS + 5)
-        fuzz_settings(input, data[1]);
-    else if (target == READERS + 6)
-        fuzz_checkpoint_file(input);
-    else if (target == READERS + 7)
+    ftmr_str input = ftmr_str_of(data + 1, size - 1);
+    if (target < READERS)
+        fuzz_reader(input, 1 + data[0] % 40 + size / 4);
+    else if (target == DATASET)
+        fuzz_dataset(input, data[0] % 2);
+    else if (target == JOURNAL)
         fuzz_journal(input);
+    else if (target == SETTINGS)
+        fuzz_settings(input, data[0]);
     else
-        fuzz_dataset(input, data[1] % 2);
+        fuzz_checkpoint_file(input);
     return 0;
 }

@@ -10,9 +10,7 @@ ROOT=$(realpath "$(dirname "$0")/../..")
 # shellcheck source=test/lib.sh
 source "$ROOT/test/lib.sh"
 unset OMPI_MCA_btl_tcp_if_include OMPI_MCA_oob_tcp_if_include
-scratch=$(mktemp -d)
-trap 'rm -rf "$scratch"' EXIT
-cd "$scratch"
+enter_scratch
 
 mount -t tmpfs none /run
 ip link set lo up

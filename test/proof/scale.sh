@@ -9,9 +9,7 @@ BUILD=$(realpath "$1")
 ROOT=$(realpath "$(dirname "$0")/../..")
 # shellcheck source=test/lib.sh
 source "$ROOT/test/lib.sh"
-scratch=$(mktemp -d)
-trap '(($? == 0)) || tail -n 5 errors; rm -rf "$scratch"' EXIT
-cd "$scratch"
+enter_scratch
 ulimit -n "$(ulimit -Hn)" # All ranks are in one process.
 
 # With the network's rules left out, since only counts are wanted, the simulator is many times faster.

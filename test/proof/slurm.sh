@@ -9,9 +9,7 @@ BUILD=$(realpath "$1")
 ROOT=$(realpath "$(dirname "$0")/../..")
 # shellcheck source=test/lib.sh
 source "$ROOT/test/lib.sh"
-scratch=$(mktemp -d)
-trap 'rm -rf "$scratch"' EXIT
-cd "$scratch"
+enter_scratch
 chmod 755 .
 
 hostname localhost

@@ -108,9 +108,7 @@ run_trial() {
 }
 
 kind=$2 count=${3:-} seed=${4:-1}
-scratch=$(mktemp -d)
-trap 'rm -rf "$scratch"' EXIT
-cd "$scratch" && prepare
+enter_scratch && prepare
 if [[ $kind == one ]]; then
     run_trial "${@:3}"
 else

@@ -1,5 +1,7 @@
 /* Virtual time. Everything that happens is an event in one queue, and a thread is a coroutine whose
  * next turn is such an event. Nothing here looks at the real clock. */
+#undef _FORTIFY_SOURCE /* Which refuses to jump from stack to stack. */
+#include <setjmp.h>
 #include <ucontext.h>
 
 #include "sim.h"
@@ -9,14 +11,15 @@
 enum { MOST_FIBERS = 2 * MOST_RANKS };
 
 struct fiber {
-    ucontext_t context;
+    ucontext_t start;
+    jmp_buf place; /* Once it has started. A switch by ucontext would cost a system call. */
     char *stack;
     process *owner;
     void *(*run)(void *);
     void *argument;
     double time;
     uint64_t turn; /* The event that is to resume it; any other is stale. */
-    bool is_suspended, is_idle, has_ended;
+    bool has_started, is_suspended, is_idle, has_ended;
     fiber *joiner;
     const ftmr_monitor *monitor; /* That it waits on. */
 };
@@ -29,13 +32,13 @@ typedef struct {
 } event;
 
 static struct {
-    event *events; /* A heap. */
-    size_t count, capacity;
+    event events[1 << 20]; /* A heap. */
+    size_t count;
     uint64_t numbered, random;
     double time;
     fiber fibers[MOST_FIBERS], *running;
     size_t fiber_count;
-    ucontext_t context;
+    jmp_buf place;
 } scheduler;
 
 /* ---- Chance */
@@ -82,10 +85,10 @@ static bool is_before(const event *a, const event *b)
 static uint64_t add_event(double time, void (*act)(void *), void *argument)
 {
     event added = {time, ++scheduler.numbered, act, argument};
-    static event heap[1 << 20];
-    if (scheduler.count == sizeof heap / sizeof *heap)
+    event *heap = scheduler.events;
+    if (scheduler.count == sizeof scheduler.events / sizeof *heap)
         fail("a million things are about to happen at once");
-    scheduler.events = heap;
+
     size_t at = scheduler.count++;
     for (; at && is_before(&added, &heap[(at - 1) / 2]); at = (at - 1) / 2)
         heap[at] = heap[(at - 1) / 2];
@@ -117,7 +120,8 @@ void after(double seconds, void (*act)(void *), void *argument)
 static void give_way(void)
 {
     int error = errno;
-    swapcontext(&scheduler.running->context, &scheduler.context);
+    if (!_setjmp(scheduler.running->place))
+        _longjmp(scheduler.place, 1);
     errno = error;
 }
 
@@ -142,9 +146,9 @@ fiber *start_fiber(process *owner, void *(*run)(void *), void *argument)
         mprotect(stack, 16 * FTMR_KIB, PROT_NONE);
     *made =
         (fiber){.stack = stack, .owner = owner, .run = run, .argument = argument, .time = now()};
-    getcontext(&made->context);
-    made->context.uc_stack = (stack_t){.ss_sp = stack, .ss_size = STACK_BYTES};
-    makecontext(&made->context, enter_fiber, 0);
+    getcontext(&made->start);
+    made->start.uc_stack = (stack_t){.ss_sp = stack, .ss_size = STACK_BYTES};
+    makecontext(&made->start, enter_fiber, 0);
     made->turn = add_event(now() + between(1e-6, 1e-2), NULL, made);
     return made;
 }
@@ -198,8 +202,14 @@ static void resume(fiber *next)
     next->is_suspended = false;
     next->time = scheduler.time;
     scheduler.running = next;
-    swapcontext(&scheduler.context, &next->context);
-    scheduler.running = NULL;
+    if (_setjmp(scheduler.place)) {
+        scheduler.running = NULL;
+        return;
+    }
+    if (next->has_started)
+        _longjmp(next->place, 1);
+    next->has_started = true;
+    setcontext(&next->start);
 }
 
 static bool any_is_alive(void)

@@ -2,6 +2,7 @@
  * and then for some more of the victim's steps. So it can fall between any two calls. */
 #include "sim.h"
 
+#define AFTER_A_DEATH UINT64_MAX
 enum { MOST_FAULTS = 8 };
 
 typedef struct {
@@ -9,6 +10,8 @@ typedef struct {
     int victim;
     uint64_t round, steps;
 } fault;
+
+const char *const fault_words[FAULT_KIND_COUNT] = {FAULT_KINDS(FAULT_WORDS)};
 
 static fault faults[MOST_FAULTS];
 static unsigned fault_count;
@@ -26,11 +29,15 @@ void plan_faults(unsigned count, uint64_t rounds)
     for (fault_count = 0; fault_count < count;) {
         fault *next = &faults[fault_count++];
         next->kind = kinds[below(sizeof kinds / sizeof *kinds)];
-        if (fault_count > 1 && world.has_ulfm && faults[0].kind <= LOST_NODE && one_in(2))
-            next->kind = DEATH_IN_RECOVERY;
+        bool follows =
+            fault_count > 1 && world.has_ulfm && faults[0].kind <= LOST_NODE && !one_in(3);
+        if (follows)
+            next->kind = one_in(2) ? DEATH_IN_RECOVERY : DEATH_IN_AGREEMENT;
+        else if (next->kind == DEATH && world.has_ulfm && one_in(5))
+            next->kind = DEATH_IN_AGREEMENT;
         next->victim = one_in(4) ? 0 : (int)below((uint64_t)world.ranks); /* The first leads. */
-        next->round = next->kind == DEATH_IN_RECOVERY ? UINT64_MAX : below(rounds + 1);
-        next->steps = some_steps();
+        next->round = follows ? AFTER_A_DEATH : below(rounds + 1);
+        next->steps = next->kind == DEATH_IN_AGREEMENT ? 1 + below(3) : some_steps();
         victims |= only(next->victim);
     }
     fail_disk(0, 0);
@@ -39,8 +46,8 @@ void plan_faults(unsigned count, uint64_t rounds)
 void note_recovery(process *survivor)
 {
     for (fault *each = faults; each < faults + fault_count; each++)
-        if (each->kind == DEATH_IN_RECOVERY && each->victim == survivor->rank &&
-            world.struck_in_launch & (KIND(DEATH) | KIND(BURST) | KIND(LOST_NODE)))
+        if (each->round == AFTER_A_DEATH && each->victim == survivor->rank &&
+            world.struck_in_launch & DEATHS)
             each->round = 0;
 }
 
@@ -61,9 +68,9 @@ static void stop_later(void *rank) { signal_process(rank, SIGUSR1); }
 
 static void strike(fault_kind kind, process *victim)
 {
-#define FAULT_WORDS(name, words) words,
-    static const char *const words[] = {FAULT_KINDS(FAULT_WORDS)};
-    trace("at rank %d, in round %" PRIu64 ": %s", victim->rank, rounds_of(victim), words[kind]);
+
+    trace("at rank %d, in round %" PRIu64 ": %s", victim->rank, rounds_of(victim),
+          fault_words[kind]);
     if (kind == FULL_DISK || kind == FAILING_DISK) { /* These count only if they hit something. */
         fail_disk(kind == FULL_DISK ? ENOSPC : EIO,
                   one_in(3) ? UINT64_MAX : (uint64_t)between(1, 16));
@@ -92,12 +99,16 @@ static void strike(fault_kind kind, process *victim)
         kill_process(victim);
 }
 
-void maybe_strike(process *running)
+static void count_down(process *running, bool in_collective)
 {
     if (!(victims & only(running->rank)))
         return;
     for (fault *each = faults; each < faults + fault_count; each++)
         if (each->victim == running->rank && each->steps && running->alive &&
+            (each->kind == DEATH_IN_AGREEMENT) == in_collective &&
             rounds_of(running) >= each->round && !--each->steps)
             strike(each->kind, running);
 }
+
+void maybe_strike(process *running) { count_down(running, false); }
+void maybe_strike_in_collective(process *waiting) { count_down(waiting, true); }

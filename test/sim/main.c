@@ -42,7 +42,7 @@ static void run_in_workers(totals *all, long jobs)
     for (long job = 0; job < jobs; job++)
         if (!fork()) {
             run_seeds(all);
-            _exit(0);
+            exit(0);
         }
     for (int status; wait(&status) > 0;)
         if (status)
@@ -51,8 +51,7 @@ static void run_in_workers(totals *all, long jobs)
 
 int main(int argc, char **argv)
 {
-#define FAULT_WORDS(name, words) words,
-    const char *const words[] = {FAULT_KINDS(FAULT_WORDS)};
+
     if (argc < 3) {
         fputs("usage: sim SEED COUNT [JOBS]\n", stderr);
         return FTMR_USAGE;
@@ -76,7 +75,7 @@ int main(int argc, char **argv)
         (double)(end.tv_sec - start.tv_sec) + (double)(end.tv_nsec - start.tv_nsec) * 1e-9;
     puts("Seeds that had:");
     for (int kind = 0; kind < FAULT_KIND_COUNT; kind++)
-        printf("%8" PRIu64 "  %s\n", all->struck[kind], words[kind]);
+        printf("%8" PRIu64 "  %s\n", all->struck[kind], fault_words[kind]);
     printf("%.0f seeds a minute\n%" PRIu64 " seeds from %" PRIu64 " passed, with digest %016" PRIx64
            "\n",
            (double)count * 60 / seconds, count, first, all->digest);

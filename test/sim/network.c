@@ -254,6 +254,7 @@ static const endpoint *take_part(MPI_Comm number, collective kind, int flags)
     own->flags = flags;
     own->has_result = false;
     try_to_complete(comm);
+    maybe_strike_in_collective(self());
     while (!own->has_result)
         suspend(0);
     return own;
@@ -336,3 +337,4 @@ void ftmr_comm_abort_on_errors(MPI_Comm comm) { (void)comm; }
 MPI_Errhandler ftmr_comm_return_errors(MPI_Comm comm) { return comm; }
 void ftmr_comm_restore_errors(MPI_Comm comm, MPI_Errhandler former) { assert(comm == former); }
 void ftmr_at_finalize(void (*call)(void)) { self()->state.at_finalize = call; }
+void ftmr_start_mpi(void) {}

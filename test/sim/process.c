@@ -79,21 +79,47 @@ typedef struct {
 static mapping mappings[16384];
 static size_t mapping_count;
 
+/* In huge pages, as a kernel would give them. Only that is in use which has been touched. */
+static size_t resident_bytes(const mapping *of)
+{
+    unsigned char is_resident[FTMR_HUGE_PAGE_BYTES / 4096];
+    size_t total = 0;
+    for (size_t at = 0; at < of->bytes; at += FTMR_HUGE_PAGE_BYTES) {
+        size_t bytes = ftmr_min(of->bytes - at, FTMR_HUGE_PAGE_BYTES);
+        mincore(of->pages + at, bytes, is_resident);
+        total += memchr(is_resident, 1, bytes / 4096) ? bytes : 0;
+    }
+    return total;
+}
+
+static void check_budget(const process *own)
+{
+    size_t bytes = 0;
+    for (size_t i = 0; own->mapped_bytes > world.most_bytes && i < mapping_count; i++)
+        bytes += mappings[i].owner == own ? resident_bytes(&mappings[i]) : 0;
+    if (bytes > world.most_bytes)
+        fail("rank %d uses %zu MiB, which is beyond its budget", own->rank, bytes >> 20);
+}
+
 char *ftmr_map_pages(size_t bytes)
 {
     process *own = self();
     mapping *found = mappings;
+    check_budget(own);
     while (found < mappings + mapping_count && (found->owner || found->bytes != bytes))
         found++;
-    if (found == mappings + sizeof mappings / sizeof *mappings ||
-        (own->mapped_bytes += bytes) > world.most_mapped_bytes)
-        fail("rank %d has mapped %zu MiB, which is beyond its budget", own->rank,
-             own->mapped_bytes >> 20);
-    if (found == mappings + mapping_count)
-        mappings[mapping_count++] =
-            (mapping){mmap(NULL, bytes, PROT_READ | PROT_WRITE,
-                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0),
-                      bytes, NULL};
+    assert(found < mappings + sizeof mappings / sizeof *mappings);
+    if (found == mappings + mapping_count) {
+        mapping_count++;
+        *found = (mapping){mmap(NULL, bytes, PROT_READ | PROT_WRITE,
+                                MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0),
+                           bytes, NULL};
+        madvise(found->pages, bytes, MADV_NOHUGEPAGE);
+    }
+    if (world.fills_budget ||
+        bytes > FTMR_HUGE_PAGE_BYTES) /* So that an earlier use does not count. */
+        madvise(found->pages, bytes, MADV_DONTNEED);
+    own->mapped_bytes += bytes;
     found->owner = own;
     return found->pages;
 }
@@ -105,6 +131,7 @@ void ftmr_unmap_pages(void *pages, size_t bytes)
         found++;
     if (found->owner != self() || found->bytes != bytes)
         fail("rank %d unmaps what it has not mapped", self()->rank);
+    check_budget(self());
     found->owner->mapped_bytes -= bytes;
     found->owner = NULL;
 }

@@ -12,6 +12,7 @@ static ftmr_options options_for(const program *what)
                           .replicas = what->replicas,
                           .quorum = what->quorum,
                           .overwrite = what->overwrite,
+                          .resume = what->discards ? "discard" : NULL,
                           .check_determinism = what->check_determinism,
                           .report = what->reports ? "report" : NULL,
                           .trace = what->reports ? "trace" : NULL,
@@ -43,10 +44,12 @@ void *run_rank(void *argument)
     const ftmr_options options = options_for(what);
     ftmr_job *job = ftmr_open_on(backends[what->backend](), MPI_COMM_WORLD, &options);
     assert(job == self()->job);
-    if (what->tight_budget_bytes)
-        job->store.pager.budget_bytes = job->store.grouper.work_bytes = what->tight_budget_bytes;
-    run_model(job, (model_shape){what->seed, what->records, what->steps, what->batch,
-                                 what->with_arrays, OUTPUT});
+    if (what->tight_budget_bytes) {
+        job->store.pager.budget_bytes = what->tight_budget_bytes;
+        job->store.grouper.work_bytes = what->tight_budget_bytes + 8 * what->records;
+    }
+    run_model(job, (model_shape){what->seed, what->records, what->steps, what->side_data,
+                                 what->batch, what->with_arrays, OUTPUT});
     note_what_happened(job);
     exit_process(ftmr_close(job));
     return NULL;

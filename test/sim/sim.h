@@ -24,6 +24,7 @@ static inline rank_set only(int rank) { return (rank_set)1 << rank; }
     X(DEATH, "a death")                                                  \
     X(BURST, "deaths in a burst")                                        \
     X(DEATH_IN_RECOVERY, "a death during a recovery")                    \
+    X(DEATH_IN_AGREEMENT, "a death inside an agreement")                 \
     X(LOST_NODE, "a lost node")                                          \
     X(LOST_DATA, "a rank that loses its data")                           \
     X(LATE_WRITE, "a buffer written after its sender's death")           \
@@ -40,11 +41,18 @@ static inline rank_set only(int rank) { return (rank_set)1 << rank; }
     X(STOP, "a stop, by signal or time limit")                           \
     X(RESUME, "a restart from a checkpoint")                             \
     X(OTHER_RANKS, "a restart on another rank count")                    \
+    X(CHANGE, "a restart after a change that ftmr cannot see")           \
     X(SPILL, "a budget that forces spills")                              \
     X(TAKE_OVER, "a task taken over by an idle rank")
 #define FAULT_NAME(name, words) name,
 typedef enum { FAULT_KINDS(FAULT_NAME) FAULT_KIND_COUNT } fault_kind;
 #define KIND(name) (1U << (name))
+#define DEATHS                                                                        \
+    (KIND(DEATH) | KIND(BURST) | KIND(DEATH_IN_RECOVERY) | KIND(DEATH_IN_AGREEMENT) | \
+     KIND(LOST_NODE))
+
+#define FAULT_WORDS(name, words) words,
+extern const char *const fault_words[FAULT_KIND_COUNT];
 
 typedef struct fiber fiber;
 
@@ -71,7 +79,8 @@ typedef struct {
     int ranks, hosts;
     bool has_ulfm, has_threads, has_local_disk, is_ending;
     process processes[MOST_RANKS];
-    size_t most_mapped_bytes;
+    size_t most_bytes; /* That a rank may use for data. */
+    bool fills_budget;
 
     /* How this machine behaves. */
     double record_seconds, disk_seconds, link_seconds, notice_seconds, run_ahead_seconds;
@@ -134,24 +143,25 @@ void disconnect(const process *gone);
 
 void plan_faults(unsigned count, uint64_t rounds);
 void maybe_strike(process *running);
+void maybe_strike_in_collective(process *waiting);
 void note_recovery(process *survivor);
 
 /* ---- program.c */
 
 typedef struct {
-    uint64_t seed, records, steps, batch;
+    uint64_t seed, records, steps, side_data, batch;
     bool with_arrays;
     int backend; /* abort-restart, ulfm-wc, ulfm-nwc */
     uint64_t partitions, split_bytes, memory_bytes, replicas, quorum;
     size_t
         tight_budget_bytes; /* Unless 0, less than a user could set, so that small data spills. */
-    bool overwrite, check_determinism, reports;
+    bool overwrite, discards, check_determinism, reports;
     const char *interval, *scope;
     char time_limit[32], inject[64];
 } program;
 
 enum { ABORT_RESTART, ULFM_WC, ULFM_NWC };
-#define OUTPUT "/work/out"
+#define OUTPUT "/work/results/out"
 
 void *run_rank(void *what);
 uint64_t rounds_of(const process *rank);

@@ -4,7 +4,6 @@
 #include "sim.h"
 
 #define WATCH_SECONDS 200.0 /* Far longer than any pause, record or write. */
-#define DEATHS (KIND(DEATH) | KIND(BURST) | KIND(DEATH_IN_RECOVERY) | KIND(LOST_NODE))
 #define DISK_FAULTS (KIND(FULL_DISK) | KIND(FAILING_DISK))
 enum { MOST_FAULTED_LAUNCHES = 3, NOBODY_LEFT = -1 };
 
@@ -29,7 +28,7 @@ static program draw_program(void)
                                 : (uint64_t)between(4, one_in(30) ? 20000 : 400);
     what.batch = what.records / (uint64_t)between(1, 24) + 1;
     what.steps = 1 + below(one_in(4) && !is_large ? 6 : 2);
-    what.with_arrays = one_in(2);
+    what.with_arrays = one_in(3);
     what.partitions = one_in(50) ? 64 : partitions[below(sizeof partitions / sizeof *partitions)];
     what.split_bytes = what.records * (1 + below(20)) + 1024;
     return what;
@@ -40,8 +39,9 @@ static void draw_settings(program *what)
     what->backend = one_in(2) ? ULFM_WC : one_in(2) ? ULFM_NWC : ABORT_RESTART;
     what->replicas = one_in(3) ? 2 + below(one_in(4) ? 4 : 2) : 1;
     what->quorum = one_in(3) ? 1 : what->replicas / 2 + 1;
-    what->tight_budget_bytes =
-        what->records < 100000 && one_in(4) ? what->records * 16 + (size_t)between(1, 1e6) : 0;
+    what->tight_budget_bytes = what->records < 100000 && one_in(3)
+                                   ? (size_t)between(8, 4096) * (1 + what->records / 256)
+                                   : 0;
     what->overwrite = one_in(8);
     what->check_determinism = one_in(16);
     what->reports = one_in(16);
@@ -77,15 +77,15 @@ static void draw_injection(program *what, bool is_calm)
 {
     const char *point =
         pick_text((const char *[]){"stage", "read", "map", "shuffle", "reduce", "output", NULL});
-    bool flips =
-        what->quorum > 1 && what->replicas > what->quorum && one_in(2) && !what->with_arrays;
+    bool flips = what->quorum > 1 && what->replicas > what->quorum && !one_in(4) &&
+                 !what->with_arrays && !what->check_determinism;
     what->inject[0] = what->time_limit[0] = 0;
     if (is_calm)
         return;
     if (flips || one_in(12))
         snprintf(what->inject, sizeof what->inject, "%s:%d:%s:%d", flips ? "flip" : "lose",
                  (int)below((uint64_t)world.ranks), point,
-                 (int)below(6) + (flips && !strcmp(point, "read") ? 1 : !flips));
+                 flips && one_in(2) ? 0 : 1 + (int)below(5));
     if (what->backend != ULFM_NWC && one_in(20))
         snprintf(what->time_limit, sizeof what->time_limit, "%.3fs", between(0.01, 10));
 }
@@ -118,8 +118,8 @@ static int launch(program *what, unsigned faults, uint64_t rounds)
     world.has_ulfm = what->backend != ABORT_RESTART;
     world.is_ending = false;
     world.steps = world.struck_in_launch = 0;
-    world.most_mapped_bytes =
-        what->memory_bytes + (48 + 24) * FTMR_MIB; /* The reserve is not touched. */
+    world.most_bytes = what->memory_bytes + 48 * FTMR_MIB; /* As the docs allow. */
+    world.fills_budget = what->records > 100000;
     start_network();
     plan_faults(faults, rounds);
     for (int rank = 0; rank < world.ranks; rank++) {
@@ -163,11 +163,13 @@ static bool is_excused(const program *what, int status)
         {"ranks have been killed in task", KIND(BURST) | KIND(LOST_NODE)},
         {"cannot read back spilled data", KIND(FLIP_IN_SCRATCH)},
         {"cannot write a checkpoint", KIND(FLIP_IN_SCRATCH)},
+        {"a newer ftmr made it", KIND(FLIP_IN_CHECKPOINT)}, /* The bit was in its version. */
         {"no quorum", injected & KIND(FLIP_IN_RANK) ? DEATHS : 0},
         {"damaged each time", injected & KIND(FLIP_IN_RANK) ? DEATHS : 0},
         {"", DISK_FAULTS},
     };
-    const unsigned struck = world.struck_in_launch | injected;
+    const unsigned struck =
+        world.struck_in_launch | (world.struck & KIND(FLIP_IN_CHECKPOINT)) | injected;
     if (has_logged("WRONG") || has_logged("another result when") ||
         has_logged("the same ftmr call"))
         return false;
@@ -195,6 +197,17 @@ static bool judge(const program *what, int status, uint64_t right)
     return status == FTMR_DONE;
 }
 
+/* Returns the digest of the output. */
+static uint64_t run_reference(program what)
+{
+    format_disk();
+    what.backend = ULFM_NWC;
+    if (launch(&what, 0, 0) != FTMR_DONE)
+        fail("the reference run has failed");
+    mix_into_digest(digest_output(OUTPUT));
+    return digest_output(OUTPUT);
+}
+
 void run_trial(uint64_t seed)
 {
     world = (simulation){.seed = seed,
@@ -205,13 +218,10 @@ void run_trial(uint64_t seed)
                          .disk_seconds = 1e-6};
     seed_random(seed);
     start_log(true);
-    format_disk();
-    program what = draw_program();
-    what.backend = ULFM_NWC;
-    if (launch(&what, 0, 0) != FTMR_DONE)
-        fail("the reference run has failed");
-    const uint64_t right = digest_output(OUTPUT), rounds = rounds_of_last_job();
-    mix_into_digest(right);
+    program what = draw_program(), changed = what;
+    changed.side_data = 1;
+    uint64_t right_if_changed = one_in(6) ? run_reference(changed) : 0, right = run_reference(what);
+    const uint64_t rounds = rounds_of_last_job();
 
     format_disk();
     draw_settings(&what);
@@ -228,7 +238,15 @@ void run_trial(uint64_t seed)
         unsigned faults = is_calm || one_in(launches ? 3 : 20) ? 0 : 1 + (unsigned)below(4);
         if (judge(&what, launch(&what, faults, rounds), right))
             break;
+        what.discards |= has_logged("a newer ftmr made it");
+        launches -= launches == MOST_FAULTED_LAUNCHES && has_logged("a newer ftmr made it");
         int ranks = world.ranks;
+        if (right_if_changed && !what.side_data && !digest_output(OUTPUT) && !one_in(3)) {
+            trace("the side data changes");
+            note_struck(CHANGE);
+            what.side_data = changed.side_data;
+            right = right_if_changed;
+        }
         if (one_in(4))
             flip_in_checkpoint();
         if (one_in(2))

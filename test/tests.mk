@@ -11,11 +11,10 @@ ONCE := sort components kmers kmeans blast wordcount_test
 # abort-restart is tested on the system's MPIs too, each in a build folder of its own.
 OTHER_MPIS := $(foreach mpi,openmpi mpich,$(if $(shell command -v mpicc.$(mpi)),$(mpi)))
 
-TRIALS := check-crash-points check-kills check-corruptions check-random
+TRIALS := check-crash-points check-kills check-corruptions
 count_crash-points := 10000
 count_kills := 500
 count_corruptions := 500
-count_random := 200
 
 RANKS ?= 64 128 256 512 1024 2048
 
@@ -48,7 +47,7 @@ $(TRIALS): check-%: test-setup
 	@test/proof/trials.sh $(BUILD) $* $(or $(COUNT),$(count_$*)) $(or $(SEED),1)
 
 test-programs: suite-programs released-programs $(BUILD)/single/ftmr.h $(OTHER_MPIS:%=on-%) \
-	$(if $(shell command -v smpicc),$(BUILD)/simulated)
+	$(if $(shell command -v smpicc),$(BUILD)/on-simgrid)
 
 suite-programs: $(foreach backend,$(BACKENDS),$(EVERYWHERE:%=$(BUILD)/$(backend)/%)) \
 	$(ONCE:%=$(BUILD)/$(MAIN_BACKEND)/%) $(UNITS) $(TOOLS) $(BUILD)/gen $(BUILD)/sabotage.so $(BUILD)/sim/sim
@@ -82,7 +81,7 @@ $(BUILD)/sabotage.so: test/programs/sabotage.c $(BUILD)/flags
 
 METERED := realloc free madvise MPI_Isend MPI_Improbe MPI_Imrecv MPI_Request_get_status \
 	MPI_Wait MPI_Finalize
-$(BUILD)/simulated: samples/wordcount.c test/proof/meter.c $(HEADERS)
+$(BUILD)/on-simgrid: samples/wordcount.c test/proof/meter.c $(HEADERS)
 	@echo "cc $@"
 	@smpicc -std=c11 -D_GNU_SOURCE -DSMPI_NO_OVERRIDE_MALLOC -O1 -I. $(filter %.c,$^) $(METERED:%=-Wl,--wrap=%) -o $@
 

@@ -3,7 +3,6 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-# A header that is included under a condition is pasted at each such place; its guard does the rest.
 paste_in() {
     local file=$1 line included lines
     mapfile -t lines <"$file"
@@ -11,7 +10,7 @@ paste_in() {
         if [[ $line =~ ^#include\ \"([^\"]+)\" ]]; then
             included=$(realpath --relative-to=. "$(dirname "$file")/${BASH_REMATCH[1]}")
             if [[ -z ${pasted[$included]:-} ]]; then
-                [[ $file == backends/* && $included == backends/* ]] || pasted[$included]=1
+                pasted[$included]=1
                 paste_in "$included"
             fi
         else

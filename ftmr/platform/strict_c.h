@@ -1,7 +1,7 @@
 /* For programs that are compiled as strict ISO C, where glibc hides much of POSIX. In any other
  * mode this file is empty.
  *
- * A header cannot ask for those names: it may come after <stdio.h>, which has settled the matter.
+ * A header cannot ask for those names: it may come after <stdio.h>, which has decided the matter.
  * So the types come from glibc's own files, and the functions are declared as POSIX allows. */
 #ifndef FTMR_PLATFORM_STRICT_C_H
 #define FTMR_PLATFORM_STRICT_C_H

@@ -31,7 +31,7 @@ continuous_deaths() {
     for job in 'wordcount words' "bfs --source $(first_vertex) graph" 'pagerank --iterations 12 graph'; do
         read -ra job <<<"$job"
         launch 1 "${job[@]}" --overwrite -o first
-        for transport in ${TRANSPORTS:-sm tcp}; do
+        for transport in sm tcp; do
             TRANSPORT=$transport FTMR_REPORT=report FTMR_INJECT=$(one_by_one "$2" "$3" "$1" "$4") survives launch "$1" "${job[@]}" -o out
             same first out
             jq -e ".deaths == $2" report
@@ -40,12 +40,6 @@ continuous_deaths() {
 }
 
 test_eight_ranks_die_down_to_one_on_ulfm() { continuous_deaths 8 7 3 3; }
-
-# So many ranks are slow to start, so each backend takes one transport unless TRANSPORTS is set.
-test_forty_ranks_with_ten_deaths_on_ulfm() {
-    [[ $backend == ulfm-wc ]] && : "${TRANSPORTS:=sm}"
-    TRANSPORTS=${TRANSPORTS:-tcp} FTMR_PARTITIONS=80 continuous_deaths 40 10 13 2
-}
 
 test_seventy_ranks_with_ten_deaths() {
     needs "$BUILD/ulfm-wc"

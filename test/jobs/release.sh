@@ -50,7 +50,8 @@ test_the_last_release_resumes() {
         launch 3 "$BUILD/released/${command[0]}" "${command[@]:1}" </dev/null
         same wanted out
         [[ ! -e .ftmr ]]
-        jq -e ".total.tasks <= $most and .partitions_restored_from_checkpoints + .total.records_resumed > 0" report
+        # A task that an idle rank takes over may be run by its first rank too.
+        jq -e ".total.tasks - .total.tasks_taken_over <= $most and .partitions_restored_from_checkpoints + .total.records_resumed > 0" report
     done <<<"$RELEASE_CASES"
 }
 

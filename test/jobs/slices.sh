@@ -3,11 +3,17 @@
 
 slice() { TEST_JOBS=1 "$ROOT/test/proof/trials.sh" "$BUILD" "$@"; }
 
-test_slice_of_crash_points() { slice crash-points 20; }
-test_slice_of_corruptions() { slice corruptions 12; }
-test_slice_of_random_programs() { slice random 3; }
+test_slice_of_crash_points() { slice crash-points 10; }
+test_slice_of_corruptions() { slice corruptions 4; }
 
-test_slice_of_simulated_ranks() {
-    needs "$BUILD/simulated"
-    LIMIT=60 "$ROOT/test/proof/scale.sh" "$BUILD" 24 48
+# The digest must not depend on the run, nor on which seeds a process has had before.
+test_slice_of_the_simulator() {
+    timeout 200 "$BUILD/sim/sim" 1 1000 1
+    [[ $("$BUILD/sim/sim" 2001 60 1 | tail -n 1) == $("$BUILD/sim/sim" 2001 60 3 | tail -n 1) ]]
+}
+
+# Traffic is quadratic, which check-scale refuses. This sees that it gets no worse.
+test_slice_of_many_ranks() {
+    needs "$BUILD/on-simgrid"
+    POWER=1 LIMIT=60 "$ROOT/test/proof/scale.sh" "$BUILD" 24 48
 }

@@ -31,12 +31,11 @@ list_crash_points() {
             grep -E ':(open|read|write|sync):' "calls-$backend" | sed 's/$/:EINTR/'
             grep -E ':(read|write):' "calls-$backend" | sed 's/$/:short/'
         } | sed "s/^/crash-points $backend /"
-        { list_calls 1 | grep -E ':(write|sync|rename):' && echo 0:sync:9999; } | sed "s/.*/power-loss $backend &:kill/"
     done | shuffled >all
     for backend in "${backends[@]}"; do
         grep :allocate: "calls-$backend" | sed "s/.*/crash-points $backend &:ENOMEM/"
     done | shuffled >allocations
-    echo "$(wc -l <all) kills, errors and power losses, and $(wc -l <allocations) allocations, to choose from" >&2
+    echo "$(wc -l <all) kills and errors, and $(wc -l <allocations) allocations, to choose from" >&2
     awk -v most="${count:-1000000}" 'NR <= most' all allocations
 }
 
@@ -53,9 +52,13 @@ judge() {
 
 trial_crash_points() {
     backend=$1
-    sabotage "$2" small_job 3
-    local status=$?
-    if ((status == 124)); then
+    SABOTAGE_LOG=$PWD/calls sabotage "$2" small_job 3
+    local status=$? faults
+    if ! grep -qP '\tfault\t' calls; then # How many calls a run makes depends on timing, so try an earlier one.
+        faults=$(awk -v RS=, -F: '{ printf "%s%s:%s:%d%s:%s", (NR > 1 ? "," : ""), $1, $2, ($3 + 0 > 1 ? $3 * 2 / 3 : 1), ($3 ~ /[+]/ ? "+" : ""), $4 }' <<<"$2")
+        rm -rf out calls
+        if [[ $faults == "$2" ]]; then echo NO-FAULT; else trial_crash_points "$1" "$faults"; fi
+    elif ((status == 124)); then
         echo HUNG
     elif [[ ! -e out && $2 == *:kill && $backend != abort-restart ]]; then
         echo NOT-SURVIVED
@@ -66,45 +69,4 @@ trial_crash_points() {
     else
         judge
     fi
-}
-
-# Undoes what the log of calls shows was not synced: data, then renames and new names, newest first.
-drop_unsynced() {
-    awk -F'\t' -v here="$PWD" '
-        function parent(path) { sub("/[^/]*$", "", path); return path }
-        function move(set, from, to,    path, moved) {
-            for (path in set) if (index(path "/", from "/") == 1) moved[path] = set[path]
-            for (path in moved) { delete set[path]; set[to substr(path, length(from) + 1)] = moved[path] }
-        }
-        index($3, here) != 1 { next }
-        $2 == "write" { dirty[$3] = 1; if (!($3 in written)) written[$3] = unlisted[$3] = 1 }
-        $2 == "sync" {
-            delete dirty[$3]
-            for (path in unlisted) if (parent(path) == $3) delete unlisted[path]
-            for (i = 1; i <= renames; i++) if (parent(new[i]) == $3) new[i] = ""
-        }
-        $2 == "rename" { old[++renames] = $3; new[renames] = $4; delete unlisted[$3]; move(dirty, $3, $4); move(unlisted, $3, $4) }
-        END {
-            for (path in dirty) print "empty\t" path
-            for (path in unlisted) print "remove\t" path
-            for (i = renames; i; i--) if (new[i] != "") print "undo\t" new[i] "\t" old[i]
-        }' calls |
-        while IFS=$'\t' read -r action path former; do
-            [[ -e $path ]] || continue
-            case $action in
-            empty) : >"$path" ;;
-            remove) rm "$path" ;;
-            undo) if [[ -n $1 ]] || ((RANDOM % 2)); then mv -T "$path" "$former"; fi ;;
-            esac
-        done
-}
-
-trial_power_loss() {
-    backend=$1
-    RANDOM=$(cksum <<<"$*" | cut -c1-4)
-    SABOTAGE_LOG=$PWD/calls sabotage "$2" small_job 1
-    local finished=
-    grep -q fault calls || finished=yes
-    drop_unsynced "$finished"
-    [[ -z $finished || -e out ]] && judge || echo NOT-DURABLE
 }

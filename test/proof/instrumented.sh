@@ -7,7 +7,7 @@ BUILD=$(realpath "$1")
 source "$ROOT/test/lib.sh"
 
 # These tests run no instrumented program: they build their own, or use the system's other MPIs.
-EXCEPT="$(grep -ho '^test_[a-z_]*' "$ROOT/test/jobs/vendoring.sh" | tr '\n' '|')unattended|system_mpis|simulated"
+EXCEPT="$(grep -ho '^test_[a-z_]*' "$ROOT/test/jobs/vendoring.sh" | tr '\n' '|')unattended|system_mpis|many_ranks"
 export EXCEPT
 
 # build NAME FLAGS TARGET...

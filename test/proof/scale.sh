@@ -2,8 +2,8 @@
 # scale.sh BUILD RANKS...: the word count sample on simulated ranks, with 32 KiB of input for each.
 #
 # One launch counts and is stopped with a checkpoint; a second resumes from that and writes. It fails
-# if the words are wrong, if anything grows faster than the ranks, or if one rank does far more than
-# the others.
+# if the words are wrong, if one rank does far more than the others, or if what a rank sends or holds
+# grows faster than the ranks to the power of POWER. That is 0.5, since with 1 all traffic is quadratic.
 set -euo pipefail
 BUILD=$(realpath "$1")
 ROOT=$(realpath "$(dirname "$0")/../..")
@@ -18,7 +18,7 @@ simulate() {
         --cfg={surf/precision:1e-14,maxmin/precision:1e11} \
         --cfg={network/model:Constant,network/latency-factor:5e-5,contexts/stack-size:512,smpi/tmpdir:.} \
         --cfg=smpi/{simulate-computation:no,iprobe:0,test:0,send-is-detached-thresh:0,wtime:0} --log=root.thres:critical \
-        "$BUILD/simulated" -o out words >"$1" 2>errors || true
+        "$BUILD/on-simgrid" -o out words >"$1" 2>errors || true
     echo "peak $(tail -n 1 peak)" >>"$1"
 }
 
@@ -46,10 +46,10 @@ measure() {
 echo 'Simulated. For each rank: the mean, and in brackets the greatest.'
 echo '| Ranks | Messages | KiB sent | KiB of metadata | KiB of memory, with the simulator | Checkpoint files | KiB of journal, in all |'
 echo '|---|---|---|---|---|---|---|'
-for ranks in "${@:2}"; do measure "$ranks"; done | awk '
+for ranks in "${@:2}"; do measure "$ranks"; done | awk -v power="${POWER:-0.5}" '
     NF != 10 { print; bad = 1; next }
     { printf "| %d | %d (%d) | %d (%d) | %d (%d) | %d | %.2f | %d |\n", $1, $2, $3, $4, $5, $6, $7, $8, $9, $10; fflush() }
     $3 > 2 * $2 || $5 > 2 * $4 || $7 > 2 * $6 { print "one rank does far more than the others"; bad = 1 }
-    NR > 1 { for (i = 2; i <= NF; i++) if ($i / before[i] > 1.2 * $1 / before[1]) { print "column " i " grows faster than the ranks"; bad = 1 } }
+    NR > 1 { for (i = 2; i <= NF; i++) if ($i / before[i] > 1.2 * ($1 / before[1]) ^ (i < NF ? power : 1)) { print "column " i " grows too fast"; bad = 1 } }
     { split($0, before) }
     END { exit bad }'

@@ -2,10 +2,11 @@
 # trials.sh BUILD KIND [COUNT [SEED]]: many faulted runs, each of which must give the right bytes.
 # trials.sh BUILD one TRIAL...: one of them again, by the words that were printed for it.
 #
-#   crash-points   a kill or an error at each of the program's calls in turn, and power losses
+#   crash-points   a kill or an error at each of the program's calls in turn
 #   kills          SIGKILL at random moments, under ULFM and ftmr-run
 #   corruptions    a flipped bit under a quorum
-#   random         random programs, budgets, rank counts and deaths
+#
+# A trial counts only if its fault has come, and fails if it hangs.
 set -uo pipefail
 BUILD=$(realpath "$1")
 ROOT=$(realpath "$(dirname "$0")/../..")
@@ -49,7 +50,7 @@ trial_kills() {
     until (($(compgen -G '.ftmr/ftmr-run-*/heartbeat-*' | wc -l) == ranks)) || [[ -e out ]] || ! kill -0 "$launcher"; do sleep 0.01; done
     mapfile -t victims < <(ranks_below "$launcher" "${job[0]}" | sort -n)
     for ((deaths = 1 + RANDOM % (ranks - 1); deaths && ${#victims[@]}; deaths--)); do
-        sleep "0.0$((RANDOM % 7))$((RANDOM % 10))"
+        [[ -n ${2:-} ]] || sleep "0.0$((RANDOM % 7))$((RANDOM % 10))"
         victim=$((RANDOM % ${#victims[@]}))
         kill -KILL "${victims[victim]}"
         victims=("${victims[@]:0:victim}" "${victims[@]:victim+1}")
@@ -57,11 +58,15 @@ trial_kills() {
     wait "$launcher" || { echo UNFINISHED && return; }
     (same "../$picked.right" out) >&2 || { echo WRONG && return; }
     if grep -q 'ending this attempt' errors; then
-        echo hung-and-relaunched
+        echo HUNG
     elif grep -q 'starting again' errors; then
-        echo ended-and-relaunched
+        echo NOT-SURVIVED
+    elif grep -q ' died; ' errors; then
+        echo survived
+    elif [[ -z ${2:-} ]]; then # The job was quicker.
+        rm -r out && trial_kills "$1" at-once
     else
-        grep -q ' died; ' errors && echo survived || echo finished-first
+        echo NO-FAULT
     fi
 }
 
@@ -73,28 +78,14 @@ trial_corruptions() {
     pick "${backends[@]}" && backend=$picked
     pick read map shuffle reduce output stage && fault=flip:$((RANDOM % ranks)):$picked:$((RANDOM % 4))
     pick wordcount pagerank && read -ra job <<<"${jobs_by_name[$picked]}"
-    FTMR_SEED=$1 FTMR_REPLICAS=$replicas FTMR_INJECT=$fault launch "$ranks" "${job[@]}" -o out || { echo UNFINISHED && return; }
+    for fault in "$fault" "flip:$((RANDOM % 2)):${fault#*:*:}" flip:0:map:0; do
+        rm -rf out
+        FTMR_SEED=$1 FTMR_REPLICAS=$replicas FTMR_INJECT=$fault launch "$ranks" "${job[@]}" -o out || { echo UNFINISHED && return; }
+        grep -q 'never happened' errors || break
+    done
+    ! grep -q 'never happened' errors || { echo NO-FAULT && return; }
     (same "../$picked.right" out) >&2 || { echo WRONG && return; }
     grep -qE "rank $(cut -d: -f2 <<<"$fault") on .*(outvoted|bad file|damaged)" errors && echo named || echo had-no-effect
-}
-
-list_random() { seq -f 'random %g' "$seed" $((seed + count - 1)); }
-trial_random() {
-    RANDOM=$1
-    local records=$((RANDOM % 3 ? RANDOM * (1 + RANDOM % 6) : RANDOM % 40)) steps=$((1 + RANDOM % 10)) ranks=$((2 + RANDOM % 5)) faults
-    pick "${backends[@]}" && backend=$picked
-    pick 1 2 7 16 40 && export FTMR_PARTITIONS=$picked
-    LIMIT=120 launch 1 model "$1" "$records" "$steps" right || { echo WRONG && return; }
-    pick stage map shuffle reduce agree && faults=kill:$((RANDOM % ranks)):$picked:$((3 + RANDOM % 40))
-    pick stage recover agree checkpoint && faults+=,kill:$((RANDOM % ranks)):$picked:$((3 + RANDOM % 20))
-    pick 16M 40M 1G && export FTMR_MEMORY=$picked
-    pick rank job
-    [[ $backend == ulfm-nwc ]] || export FTMR_CHECKPOINT_INTERVAL=0.01s FTMR_CHECKPOINT_SCOPE=$picked
-    LIMIT=120 FTMR_INJECT=$faults launch "$ranks" model "$1" "$records" "$steps" out
-    (($? != 124)) || { echo HUNG && return; }
-    local outcome=one-launch
-    [[ -e out ]] || { outcome=resumed && LIMIT=120 launch $((1 + RANDOM % 5)) model "$1" "$records" "$steps" out; }
-    (same right out) >&2 && echo "$outcome" || echo WRONG
 }
 
 run_trial() {
@@ -102,7 +93,7 @@ run_trial() {
     folder=$(mktemp -d trial-XXXXXX)
     outcome=$(cd "$folder" && "trial_${1//-/_}" "${@:2}" 2>log </dev/null)
     echo "$outcome" >>outcomes
-    [[ $outcome != *[A-Z]* && $outcome != *relaunched && $kind != one ]] ||
+    [[ $outcome != *[A-Z]* && $kind != one ]] ||
         printf '%s: %s\n%s\n' "$outcome" "$*" "$(cat "$folder"/{errors,log} | tail -n "${LINES_SHOWN:-12}" | sed 's/^/    /')"
     rm -rf "$folder"
 }

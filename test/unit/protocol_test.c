@@ -1,0 +1,249 @@
+/* The protocol's parts, each by itself and with no MPI: links, statuses, votes and the schedule.
+ * The simulator tests them together. */
+#include "unit.h"
+
+static ftmr_status status;
+static ftmr_pager pager;
+
+static int open_pager(__attribute__((unused)) void **state)
+{
+    status.code = 0;
+    ftmr_pager_init(&pager, &status);
+    return 0;
+}
+
+static int close_pager(__attribute__((unused)) void **state)
+{
+    size_t left = pager.pool.used_bytes;
+    ftmr_pager_free(&pager);
+    return left != 0;
+}
+
+/* ---- Links */
+
+/* As MPI would: each message arrives in a buffer of its own. */
+static void carry(ftmr_link *from, ftmr_link *to, ftmr_queue *inbox)
+{
+    ftmr_close_envelope(&pager, from);
+    for (ftmr_transfer *sent; (sent = ftmr_dequeue(&from->waiting));) {
+        ftmr_piece *came = ftmr_piece_new(&pager, sent->bytes);
+        assert_true(sent->bytes <= FTMR_MESSAGE_MOST_BYTES);
+        memcpy(came->block.data, sent->piece->block.data + sent->offset, sent->bytes);
+        ftmr_release(&pager, sent->piece);
+        sent->piece = came;
+        ftmr_link_take(&pager, to, sent, inbox);
+    }
+}
+
+TEST(a_link_gives_pieces_of_any_size_in_order)
+{
+    static char bytes[3 * FTMR_MESSAGE_MOST_BYTES];
+    size_t sizes[300];
+    ftmr_link from = {0}, to = {0};
+    ftmr_queue inbox = {0};
+    for (size_t i = 0; i < sizeof bytes; i++)
+        bytes[i] = (char)any();
+    for (uint32_t i = 0; i < 300; i++) {
+        sizes[i] = i % 10 ? below((size_t)1 << below(20))
+                          : FTMR_MESSAGE_MOST_BYTES - FTMR_FRAME_BYTES + i / 10 % 3 - 1;
+        ftmr_piece *piece = ftmr_piece_of(&pager, ftmr_frame_of(FTMR_FRAME_RECORDS, 0, i, 0),
+                                          ftmr_str_of(bytes + i, sizes[i]));
+        ftmr_link_put(&pager, &from, piece);
+        ftmr_release(&pager, piece);
+        if (!below(7) || i == 299)
+            carry(&from, &to, &inbox);
+    }
+    uint32_t count = 0;
+    for (ftmr_transfer *came; (came = ftmr_dequeue(&inbox)); free(came), count++) {
+        assert_int_equal(came->piece->frame.task, count);
+        assert_true(
+            ftmr_str_equal(ftmr_contents(came->piece), ftmr_str_of(bytes + count, sizes[count])));
+        ftmr_release(&pager, came->piece);
+    }
+    assert_int_equal(count, 300);
+}
+
+TEST(a_report_comes_back_as_it_was)
+{
+    const ftmr_report sent = {1, {2, 3}, {4, {5, 6}}, 0.5, 7, 8, false, true, ftmr_cstr("result")};
+    ftmr_piece *piece = ftmr_pack_report(&pager, sent);
+    ftmr_report came = ftmr_unpack_report(piece);
+    assert_memory_equal(&came, &sent, offsetof(ftmr_report, result));
+    assert_true(ftmr_str_equal(came.result, sent.result));
+    ftmr_release(&pager, piece);
+}
+
+/* ---- Statuses */
+
+static ftmr_bytes random_status(int rank)
+{
+    const int codes[] = {0, 0, FTMR_FAILED, FTMR_STOPPED};
+    ftmr_round_status own = {.flags = 1U << below(7), .callers = {{below(2), rank, "call"}}};
+    ftmr_bytes packed = {0};
+    ftmr_spread_add(&own.signature, own.callers[0].signature);
+    ftmr_bits_add(&status, &own.missing, (uint32_t)below(100));
+    ftmr_add_error(&own, rank, codes[below(4)], ftmr_path_of("of rank %d", rank).text);
+    ftmr_pack_round_status(&status, &own, &packed);
+    ftmr_round_status_free(&own);
+    return packed;
+}
+
+TEST(statuses_merge_alike_in_any_order_and_however_often)
+{
+    for (int trial = 0; trial < 200; trial++) {
+        ftmr_bytes all[6], merged[2] = {0};
+        for (int rank = 0; rank < 6; rank++)
+            all[rank] = random_status(rank);
+        for (int way = 0; way < 2; way++) {
+            ftmr_round_status heard = {0};
+            for (int i = way ? -9 : 0; i < 6; i++)
+                ftmr_merge_round_status(
+                    &status, &heard, ftmr_view(&all[i < 0 ? below(6) : (size_t)(way ? 5 - i : i)]));
+            ftmr_pack_round_status(&status, &heard, &merged[way]);
+            ftmr_round_status_free(&heard);
+        }
+        assert_true(ftmr_str_equal(ftmr_view(&merged[0]), ftmr_view(&merged[1])));
+        for (int i = 0; i < 8; i++)
+            free(i < 6 ? all[i].at : merged[i - 6].at);
+    }
+}
+
+/* ---- A stage of numbered tasks, as one rank sees it */
+
+enum { TASKS = 12, RANKS = 4 };
+
+typedef struct {
+    ftmr_lineage lineage;
+    ftmr_dataset numbers;
+    ftmr_stage stage;
+    ftmr_digest digests[TASKS];
+    ftmr_members members;
+    ftmr_votes votes;
+    ftmr_schedule schedule;
+} view;
+
+static view *open_view(int rank, uint64_t replicas, uint64_t quorum)
+{
+    static ftmr_settings settings;
+    view *own = FTMR_NEW(&status, view, 1);
+    own->lineage = (ftmr_lineage){.status = &status, .partitions = 4};
+    own->numbers = (ftmr_dataset){.origin = FTMR_FROM_NUMBERS, .records = TASKS};
+    own->stage = (ftmr_stage){.lineage = &own->lineage,
+                              .call = {.name = "stage", .inputs = {&own->numbers}},
+                              .tasks = TASKS,
+                              .all_tasks = TASKS,
+                              .digests = own->digests};
+    FTMR_PUSH(&status, own->lineage.stages, &own->stage);
+    ftmr_bits_add_below(&status, &own->stage.todo, TASKS);
+    ftmr_members_init(&own->members, &status, rank, RANKS);
+    own->votes =
+        (ftmr_votes){&status, &pager, &own->members, .strikes = FTMR_NEW(&status, unsigned, RANKS)};
+    own->schedule =
+        (ftmr_schedule){&status, &own->members, .paces = FTMR_NEW(&status, ftmr_pace, RANKS)};
+    settings.replicas = own->members.plan.copies = (uint32_t)replicas;
+    settings.quorum = quorum;
+    ftmr_votes_start(&own->votes, &settings);
+    ftmr_update_plan(&own->members);
+    ftmr_open_ballots(&own->votes, &own->stage);
+    ftmr_assign(&own->schedule, &own->stage, 0);
+    return own;
+}
+
+static void close_view(view *own)
+{
+    ftmr_judge_ballots(&own->votes, &own->lineage);
+    ftmr_schedule_free(&own->schedule);
+    ftmr_votes_free(&own->votes);
+    ftmr_members_free(&own->members);
+    void *lists[] = {own->lineage.stages.at, own->stage.todo.at, own->stage.known.at, own};
+    FTMR_FREE_ALL(lists);
+}
+
+/* Returns the ranks whose blocks may now be used. */
+static unsigned vote(view *own, int rank, uint64_t digest, bool is_intact)
+{
+    ftmr_pieces blocks = {0};
+    unsigned usable = 0;
+    FTMR_PUSH(&status, blocks, ftmr_pack_notice(&pager, FTMR_FRAME_RECORDS));
+    ftmr_cast_ballot(&own->votes, &own->stage, rank, (ftmr_report){.digest = {digest, 0}}, &blocks,
+                     is_intact);
+    for (ftmr_ballot taken; ftmr_take_accepted(&own->votes, &own->stage, 0, &taken);) {
+        usable |= 1U << taken.rank;
+        ftmr_release_all(&pager, &taken.blocks);
+    }
+    return usable;
+}
+
+TEST(a_result_is_accepted_once_a_quorum_has_given_it)
+{
+    view *own = open_view(1, 4, 3);
+    assert_int_equal(vote(own, 0, 7, true), 0);
+    assert_int_equal(vote(own, 1, 666, true), 0);
+    assert_int_equal(vote(own, 2, 7, false), 0);
+    assert_false(ftmr_is_accepted(&own->stage, 0, (ftmr_digest){7, 0}));
+    assert_int_equal(vote(own, 3, 7, true), 1 | 8);
+    assert_true(ftmr_is_accepted(&own->stage, 0, (ftmr_digest){7, 0}));
+    ftmr_judge_ballots(&own->votes, &own->lineage);
+    assert_memory_equal(own->votes.strikes, ((unsigned[]){0, 1, 0, 0}), RANKS * sizeof(unsigned));
+    close_view(own);
+}
+
+TEST(with_no_quorum_a_second_result_is_an_error)
+{
+    view *own = open_view(0, 1, 1);
+    assert_int_equal(vote(own, 2, 7, true), 4);
+    assert_int_equal(vote(own, 3, 7, true), 8);
+    assert_int_equal(vote(own, 1, 8, true), 0);
+    assert_non_null(strstr(status.message, "another result"));
+    close_view(own);
+}
+
+TEST(each_task_is_given_to_as_many_ranks_as_must_run_it)
+{
+    for (uint64_t quorum = 1; quorum <= 3; quorum++) {
+        unsigned runs[TASKS] = {0};
+        for (int rank = 0; rank < RANKS; rank++) {
+            view *own = open_view(rank, 3, quorum);
+            for (uint32_t task; (task = ftmr_next_task(&own->schedule, false, 0)) != FTMR_NO_BIT;)
+                runs[task]++;
+            close_view(own);
+        }
+        for (size_t task = 0; task < TASKS; task++)
+            assert_int_equal(runs[task], quorum == 1 ? 3 : quorum);
+    }
+}
+
+TEST(an_idle_rank_takes_the_last_task_of_the_slowest)
+{
+    view *own = open_view(0, 1, 1);
+    ftmr_schedule *schedule = &own->schedule;
+    for (uint32_t task = 0; task < 3; task++) {
+        assert_int_equal(ftmr_next_task(schedule, false, 0), task);
+        ftmr_note_report(schedule, 0, task, 1, true);
+    }
+    for (uint32_t rank = 1; rank < RANKS; rank++) {
+        ftmr_note_report(schedule, (int)rank, 3 * rank, rank == 2 ? 3 : 1, true);
+        ftmr_note_claim(schedule, (int)rank, 3 * rank + 1, 3);
+    }
+    assert_int_equal(ftmr_next_task(schedule, false, 3), 8);
+    ftmr_note_claim(schedule, 0, 8, 3);
+    ftmr_note_claim(schedule, 2, 8, 3); /* Claims cross, and its own rank goes on. */
+    assert_int_equal(schedule->assignments.at[8].claimant, 2);
+    close_view(own);
+}
+
+#define WITH_PAGER(test) cmocka_unit_test_setup_teardown(test, open_pager, close_pager)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        WITH_PAGER(a_link_gives_pieces_of_any_size_in_order),
+        WITH_PAGER(a_report_comes_back_as_it_was),
+        WITH_PAGER(statuses_merge_alike_in_any_order_and_however_often),
+        WITH_PAGER(a_result_is_accepted_once_a_quorum_has_given_it),
+        WITH_PAGER(with_no_quorum_a_second_result_is_an_error),
+        WITH_PAGER(each_task_is_given_to_as_many_ranks_as_must_run_it),
+        WITH_PAGER(an_idle_rank_takes_the_last_task_of_the_slowest),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -120,19 +120,29 @@ FTMR_FN bool ftmr_read_file(ftmr_status *status, const char *path, ftmr_bytes *c
     return step == 0;
 }
 
+/* Whether the last call has failed because of the file system, and not of what is or is not there.
+ */
+FTMR_FN bool ftmr_is_disk_error(void)
+{
+    return errno != ENOENT && errno != ENOTDIR && errno != EISDIR && errno != EACCES;
+}
+
+/* Also where the file system fails to tell, so that nothing is done away with on such evidence. */
 FTMR_FN bool ftmr_exists(const char *path)
 {
     ftmr_file_info info;
-    return ftmr_stat_link(path, &info);
+    return ftmr_stat_link(path, &info) || ftmr_is_disk_error();
 }
 
 /* As `mkdir -p`. */
 FTMR_FN bool ftmr_make_directories(const char *path, mode_t mode)
 {
     ftmr_path prefix = ftmr_path_of("%s/", path);
+    ftmr_file_info info;
     for (char *slash = prefix.text; (slash = strchr(slash + 1, '/')); *slash = '/') {
         *slash = 0;
-        if (!ftmr_exists(prefix.text) && !ftmr_make_directory(prefix.text, mode) && errno != EEXIST)
+        if (!ftmr_stat_link(prefix.text, &info) && !ftmr_make_directory(prefix.text, mode) &&
+            errno != EEXIST)
             return false;
     }
     return true;

@@ -46,9 +46,8 @@ FTMR_FN void ftmr_note_batch(ftmr_checkpoints *checkpoints, const ftmr_batch *ba
     if (batch->error && batch->error != ECANCELED) {
         checkpoints->error = batch->error;
         checkpoints->write_failed = true;
-        if (!checkpoints->warnings++ && !checkpoints->status->code)
-            ftmr_log("rank %d cannot write a checkpoint in %s: %s; the job goes on, and the last "
-                     "good checkpoint stays",
+        if (!checkpoints->warnings++ && checkpoints->status->code != FTMR_FAILED)
+            ftmr_log("rank %d cannot write a checkpoint in %s: %s; the last good checkpoint stays",
                      checkpoints->rank, checkpoints->job_directory.text, strerror(batch->error));
     } else if (!batch->error && batch->durable_stage) {
         checkpoints->counters->checkpoints++;

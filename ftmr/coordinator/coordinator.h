@@ -20,6 +20,7 @@ typedef struct {
     uint32_t group_ranks, group_partitions; /* which has this many ranks, and owns this many. */
     ftmr_bits offered;
     uint32_t offers, swept_stage;
+    double first_offered;
 } ftmr_saving;
 
 /* Of the task that is running. */
@@ -47,6 +48,7 @@ typedef struct {
 
     int halted; /* The status that all ranks have agreed to end with. */
     bool was_signalled;
+    bool is_closing; /* No more will be computed or saved. */
     ftmr_transport transport;
     ftmr_members members;
     ftmr_round round;

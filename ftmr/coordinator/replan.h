@@ -12,7 +12,8 @@ FTMR_FN void ftmr_replan(ftmr_coordinator *co)
     assert(!co->transport.unsent_bytes); /* All that was sent by the old plan has arrived. */
     ftmr_update_plan(&co->members);
     ftmr_choose_aggregator(&co->saving, &co->members, co->settings->scope);
-    ftmr_require_voters(&co->votes, co->checkpoints->enabled ? FTMR_STOPPED : FTMR_FAILED);
+    if (!co->is_closing)
+        ftmr_require_voters(&co->votes, co->checkpoints->enabled ? FTMR_STOPPED : FTMR_FAILED);
 }
 
 FTMR_FN void ftmr_remove_dead(ftmr_coordinator *co, const ftmr_bits *survivors)

@@ -40,9 +40,18 @@ FTMR_FN void ftmr_commit_offers(ftmr_coordinator *co, bool anyway)
 FTMR_FN void ftmr_receive_all_offered(ftmr_coordinator *co, int rank)
 {
     assert(co->saving.aggregator == co->members.rank);
+    if (!co->saving.offers)
+        co->saving.first_offered = ftmr_seconds();
     co->saving.offers += !ftmr_bits_has(&co->saving.offered, (uint32_t)rank);
     ftmr_bits_add(co->status, &co->saving.offered, (uint32_t)rank);
     ftmr_commit_offers(co, false);
+}
+
+/* A rank with no news makes no offer, so the others' must not wait for that. */
+FTMR_FN void ftmr_commit_old_offers(ftmr_coordinator *co, double now)
+{
+    if (now - co->saving.first_offered > co->checkpoints->interval_seconds + 1)
+        ftmr_commit_offers(co, true);
 }
 
 /* ---- Every rank's part */
@@ -97,6 +106,7 @@ FTMR_FN void ftmr_heed_writes(ftmr_coordinator *co)
     if (!co->checkpoints->write_failed)
         return;
     co->checkpoints->write_failed = false;
+    co->saving.has_news = true;
     co->round.own.flags |= FTMR_ROUND_SAVE_FAILED;
     ftmr_forget_saves(co->store);
 }
@@ -123,7 +133,8 @@ FTMR_FN void ftmr_heed_checkpoints(ftmr_coordinator *co)
     saving->due = (agreed->flags & FTMR_ROUND_SAVE_DUE) && !(agreed->flags & FTMR_ROUND_SAVING);
     if (agreed->flags & FTMR_ROUND_SAVE_FAILED)
         ftmr_forget_saves(co->store);
-    if (ftmr_are_alike(agreed->durable) && agreed->durable.most > saving->swept_stage) {
+    if (!co->is_closing && ftmr_are_alike(agreed->durable) &&
+        agreed->durable.most > saving->swept_stage) {
         saving->swept_stage = (uint32_t)agreed->durable.most;
         if (ftmr_leads(&co->members))
             ftmr_remove_old_files(co->checkpoints, saving->swept_stage);

@@ -55,6 +55,7 @@ FTMR_FN bool ftmr_poll_all(ftmr_coordinator *co, double now)
         co->saving.saved_in_stage = co->supervision.save_due = true;
     }
     bool moved = ftmr_exchange(&co->round);
+    ftmr_commit_old_offers(co, now);
     if (co->recovery.noticed <= 0 && ftmr_knows_of_death(&co->transport))
         co->recovery.noticed = now;
     ftmr_show_progress(co, now);

@@ -49,7 +49,7 @@ FTMR_FN int ftmr_close(ftmr_job *job)
     ftmr_copier_cancel(&job->checkpoints.copier);
     ftmr_await_batches(&job->checkpoints);
     job->checkpoints.enabled = false;
-    co->saving.swept_stage = UINT32_MAX;
+    co->is_closing = true;
     job->lineage.signature = 0;
     ftmr_synchronise(co); /* No rank may still be writing when the files are removed. */
     int status = co->halted;

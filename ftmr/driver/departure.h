@@ -24,8 +24,10 @@ FTMR_FN void ftmr_keep_checkpoint(ftmr_job *job, const void *context, ftmr_bytes
     ftmr_path kept = ftmr_path_of("%s/%s", parent.text, ftmr_base_name(attempt.text));
     ftmr_names names = FTMR_ZERO;
     (void)answer;
-    if (!(ftmr_exists(kept.text) ||
-          (ftmr_make_directories(parent.text, 0700) && ftmr_rename(attempt.text, kept.text))) ||
+    /* A leader that has died may have moved it already. */
+    if (!ftmr_make_directories(parent.text, 0700) ||
+        !(ftmr_rename(attempt.text, kept.text) || errno == ENOENT || errno == ENOTEMPTY ||
+          errno == EEXIST) ||
         !ftmr_make_directories(attempt.text, 0700) || !ftmr_sync_directory(directory)) {
         ftmr_file_error(&job->status, "move the checkpoint to", shelf.text);
         return;

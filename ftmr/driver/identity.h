@@ -16,6 +16,7 @@ FTMR_FN uint64_t ftmr_program_fingerprint(ftmr_status *status)
 typedef struct {
     const ftmr_options *options;
     uint64_t earlier_jobs;
+    int first_world_rank; /* Of the communicator as it was given, dead or alive. */
 } ftmr_opening;
 
 /* Sets the identity, which a restart has too, and the launch, which is this attempt's alone. */
@@ -30,8 +31,7 @@ FTMR_FN void ftmr_identify(ftmr_job *job, const ftmr_opening *opening)
     identity = name ? ftmr_fingerprint_text(identity, name)
                     : ftmr_fingerprint_number(identity, opening->earlier_jobs);
     /* Jobs may run side by side on parts of the world. */
-    job->identity = ftmr_fingerprint_number(
-        identity, (uint64_t)ftmr_comm_first_world_rank(job->coordinator.transport.comm));
+    job->identity = ftmr_fingerprint_number(identity, (uint64_t)opening->first_world_rank);
     job->checkpoints.launch =
         ftmr_entropy() ^ ftmr_fingerprint(0, &job->metrics.opened, sizeof job->metrics.opened);
     job->checkpoints.journal.program = ftmr_program_fingerprint(&job->status);

@@ -151,7 +151,8 @@ FTMR_FN ftmr_job *ftmr_open_on(ftmr_backend backend, MPI_Comm comm, const ftmr_o
 {
     ftmr_options defaults = FTMR_ZERO;
     ftmr_opening opening = {options ? options : &defaults,
-                            ftmr_process_enter(backend.find_dead != NULL)};
+                            ftmr_process_enter(backend.find_dead != NULL),
+                            ftmr_comm_first_world_rank(comm)};
     ftmr_job *job = ftmr_new_job(comm, backend);
     ftmr_note_call(&job->lineage, "ftmr_open",
                    ftmr_fingerprint_text(0, FTMR_BACKEND_MARK FTMR_BACKEND_NAME));

@@ -57,6 +57,7 @@ FTMR_FN MPI_Comm ftmr_survivors(ftmr_job *job)
         FTMR_HEARTBEAT_SET(state, FTMR_HEARTBEAT_WAITING);
         if (!job->backend.survivors(co->transport.comm, &survivors))
             ftmr_end_with(&job->status, FTMR_FAILED, "cannot make a communicator of the survivors");
+        FTMR_HEARTBEAT_SET(state, FTMR_HEARTBEAT_BUSY);
         ftmr_make_copies(co);
     }
     if (co->halted) /* Others may be closing the job already, so nothing can be collective. */

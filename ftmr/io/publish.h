@@ -160,6 +160,8 @@ FTMR_FN bool ftmr_publish(ftmr_status *status, const char *staging, const char *
         !ftmr_exists(staging) && state == FTMR_OUTPUT_WHOLE &&
         ftmr_str_equal(ftmr_before_libraries(ftmr_view(&found)), ftmr_before_libraries(success));
     free(found.at);
+    if (status->code == FTMR_FAILED)
+        return false;
     if (!done && state != FTMR_OUTPUT_ABSENT && (!replace || state == FTMR_OUTPUT_FOREIGN))
         return FTMR_ERROR(status, "output %s appeared while the job was running", output);
     if (!done && !(ftmr_seal_output(status, staging, success) &&

@@ -18,8 +18,9 @@ FTMR_FN uint64_t ftmr_success_field(const char *contents, const char *field, int
 FTMR_FN bool ftmr_read_success(ftmr_status *status, const char *path, ftmr_bytes *success)
 {
     ftmr_path marker = ftmr_path_of("%s/_SUCCESS", path);
-    return ftmr_read_file(status, marker.text, success) &&
-           ftmr_starts_with(ftmr_view(success), ftmr_cstr(FTMR_SUCCESS_FIRST_LINE));
+    if (!ftmr_read_file(status, marker.text, success))
+        return ftmr_is_disk_error() && ftmr_file_error(status, "read", marker.text);
+    return ftmr_starts_with(ftmr_view(success), ftmr_cstr(FTMR_SUCCESS_FIRST_LINE));
 }
 
 typedef struct {
@@ -34,12 +35,16 @@ FTMR_FN ftmr_parts_found ftmr_find_parts(ftmr_status *status, const char *path,
 {
     ftmr_parts_found found = FTMR_ZERO;
     ftmr_names names = FTMR_ZERO;
-    found.has_others = !ftmr_list_directory(status, path, "", &names);
+    if ((found.has_others = !ftmr_list_directory(status, path, "", &names)))
+        ftmr_file_error(status, "read", path);
     FTMR_EACH (name, names) {
         ftmr_path part = ftmr_path_of("%s/%s", path, *name);
         ftmr_file_info info;
         bool is_numbered = !strncmp(*name, "part-", 5) && strspn(*name + 5, "0123456789") == 5;
-        bool is_part = is_numbered && !(*name)[10] && look(part.text, &info) && info.is_file;
+        bool is_there = is_numbered && !(*name)[10];
+        if (is_there && !(is_there = look(part.text, &info)) && ftmr_is_disk_error())
+            ftmr_file_error(status, "read", part.text);
+        bool is_part = is_there && info.is_file;
         found.parts += is_part;
         found.bytes += is_part ? info.size : 0;
         found.renamed += is_numbered && !strcmp(*name + 10, ".gz");
@@ -66,8 +71,12 @@ typedef enum {
 FTMR_FN ftmr_output_state ftmr_inspect_output(ftmr_status *status, const char *path,
                                               ftmr_bytes *success)
 {
-    if (!ftmr_exists(path))
+    ftmr_file_info info;
+    if (!ftmr_stat_link(path, &info)) {
+        if (ftmr_is_disk_error())
+            ftmr_file_error(status, "look at output", path);
         return FTMR_OUTPUT_ABSENT;
+    }
     if (!ftmr_read_success(status, path, success))
         return FTMR_OUTPUT_FOREIGN;
     ftmr_parts_found found = ftmr_find_parts(status, path, ftmr_stat_link);

@@ -6,7 +6,7 @@
 #include "loops.h"
 #include "sample.h"
 
-/* The supervisor may then say more of what it is to do. */
+/* The caller then sets `runs`, `writes_part` and `leaves_mark`, and may give it `progress`. */
 FTMR_FN void ftmr_start_task(ftmr_task *task, const ftmr_stage *stage, uint32_t index)
 {
     const ftmr_dataset *input = stage->call.inputs[0];
@@ -98,7 +98,7 @@ FTMR_FN void ftmr_emit_records(ftmr_task *task)
             ftmr_frame_of(FTMR_FRAME_RECORDS, stage->id * FTMR_SIDES + side, task->index, 0),
             call->sample ? 1 : stage->lineage->partitions,
             call->sample ? &one_range : &stage->outputs[side]->ranges);
-    if (task->progress.count && !task->awaits_mark) /* Version 1 has no marks. */
+    if (task->progress.count && !task->awaits_mark) /* Checkpoints of format 1 have no marks. */
         ftmr_restore_snapshot(task);
     call->run(task);
     ftmr_release_all(task->pager, &task->progress);

@@ -64,7 +64,8 @@ static void check_ascending(ftmr_totals_out out, uint64_t key, plain_values valu
 {
     for (uint64_t value, seen = 0, last = 0; plain_next(&values, &value); last = value)
         if (seen++ && value <= last)
-            ftmr_fail(out.task, "the values of key %" PRIu64 " are not in the order of emits", key);
+            ftmr_fail(out.task,
+                      "WRONG: the values of key %" PRIu64 " are not in the order of emits", key);
 }
 FTMR_REDUCER(check_order, plain, ftmr_totals, check_ascending);
 
@@ -109,7 +110,7 @@ static void chain_values(plain_out out, split_key key, ordered_values values, ui
     uint64_t chain = values.count;
     for (bulky value; ordered_next(&values, &value); chain = mixed(chain + value.number))
         if (value.filler.size != (value.number % 1009 ? value.number % 23 : filler_size))
-            ftmr_fail(out.task, "a value came back with another size");
+            ftmr_fail(out.task, "WRONG: a value came back with another size");
     plain_emit(out, key.high << 8 | key.low, chain);
 }
 FTMR_REDUCER(chain, ordered, plain, chain_values, uint64_t);

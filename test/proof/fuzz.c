@@ -42,12 +42,25 @@ static bool run_tasks(ftmr_str input, size_t split_bytes, ftmr_bytes *emitted)
     return !job->status.code;
 }
 
+/* A quality on several lines can look like records, and such a file may be refused where it is
+ * split. */
+static bool is_wrapped_fastq(ftmr_str input, uint64_t records)
+{
+    uint64_t lines = 0;
+    for (; input.size; ftmr_take_line_end(&input), lines++)
+        ftmr_take(&input, ftmr_span_before(input, '\n', '\r'));
+    return target == SEQUENCES && ftmr_is_fastq(&job->worker.in) && lines != 4 * records;
+}
+
 static void fuzz_reader(ftmr_str input, size_t split_bytes)
 {
     static ftmr_bytes whole, cut;
     bool good = run_tasks(input, input.size + 1, &whole);
+    bool may_refuse = good && is_wrapped_fastq(input, ftmr_records_seen(&job->worker));
     if (good == run_tasks(input, split_bytes, &cut) &&
         (!good || ftmr_str_equal(ftmr_view(&whole), ftmr_view(&cut))))
+        return;
+    if (may_refuse && job->status.code && strstr(job->status.message, "cannot be split"))
         return;
     fprintf(stderr, "it gave\n%.*s\nbut at split size %zu\n%.*s\n%s\n", (int)whole.count, whole.at,
             split_bytes, (int)cut.count, cut.at, job->status.message);

@@ -76,6 +76,11 @@ int main(int argc, char **argv)
     puts("Seeds that had:");
     for (int kind = 0; kind < FAULT_KIND_COUNT; kind++)
         printf("%8" PRIu64 "  %s\n", all->struck[kind], fault_words[kind]);
+    for (int kind = 0; count >= 1000 && kind < FAULT_KIND_COUNT; kind++)
+        if (!all->struck[kind]) {
+            printf("FAILED: no seed had %s\n", fault_words[kind]);
+            return FTMR_FAILED;
+        }
     printf("%.0f seeds a minute\n%" PRIu64 " seeds from %" PRIu64 " passed, with digest %016" PRIx64
            "\n",
            (double)count * 60 / seconds, count, first, all->digest);

@@ -8,6 +8,7 @@ BUILD=$(realpath "$1")
 source "$ROOT/test/lib.sh"
 read -ra flags <<<"$SIM_FLAGS $SIM_LINK"
 enter_scratch
+"$BUILD/sim/sim" 1 2000 >log || { cat log && exit 1; } # Or any bug would seem to be caught.
 
 plant() {
     local name=$1 file=$2 source objects=()
@@ -17,12 +18,9 @@ plant() {
     [[ $source == *"$3"* ]] || { echo "STALE   $name: $file has changed" && return; }
     printf '%s\n' "${source/"$3"/"$4"}" >"$file"
     for object in "$BUILD"/sim/*.o; do [[ $object == */program.o ]] || objects+=("$object"); done
-    "$CC" "${flags[@]}" -O1 -w test/sim/program.c "${objects[@]}" -o sim
-    if ./sim 1 2000 1 >log 2>&1; then
-        echo "MISSED  $name"
-    else
-        echo "caught  $name: $(grep -a -m 1 FAILED log)"
-    fi
+    "$CC" "${flags[@]}" -O1 -w test/sim/program.c "${objects[@]}" -o sim || return
+    ./sim 1 2000 1 >log 2>&1
+    grep -a -m 1 '^seed .* FAILED' log >found && echo "caught  $name: $(<found)" || echo "MISSED  $name"
 }
 
 while read -r name && read -r file && read -r old && read -r new; do

@@ -158,16 +158,10 @@ void free_seed_memory(void)
 
 static struct {
     char text[1 << 16];
-    size_t size, launch_start;
+    size_t size;
 } history;
 
-void start_log(bool of_new_seed)
-{
-    history.size = of_new_seed || history.size > sizeof history.text / 2 ? 0 : history.size;
-    history.text[history.launch_start = history.size] = 0;
-}
-
-bool has_logged(const char *text) { return strstr(history.text + history.launch_start, text); }
+void start_log(void) { history.text[history.size = 0] = 0; }
 
 void trace(const char *format, ...)
 {
@@ -185,6 +179,8 @@ void trace(const char *format, ...)
 void ftmr_write_log(const char *text)
 {
     trace("rank %d: %.*s", self()->rank, (int)strcspn(text, "\n"), text);
+    if (strstr(text, "ftmr: error: ") || strstr(text, "run the same command again"))
+        snprintf(world.closing, sizeof world.closing, "%s", text);
 }
 
 void note_struck(fault_kind kind)
@@ -195,12 +191,12 @@ void note_struck(fault_kind kind)
 
 void fail(const char *format, ...)
 {
-    char words[2048];
     va_list arguments;
+    printf("seed %" PRIu64 " FAILED: ", world.seed);
     va_start(arguments, format);
-    vsnprintf(words, sizeof words, format, arguments);
+    vprintf(format, arguments);
     va_end(arguments);
-    printf("seed %" PRIu64 " FAILED: %s\n%s", world.seed, words, world.verbose ? "" : history.text);
+    printf("\n%s", world.verbose ? "" : history.text);
     for (int rank = 0; rank < world.ranks; rank++)
         describe_rank(&world.processes[rank]);
     fflush(stdout);
@@ -238,6 +234,8 @@ void kill_process(process *victim)
     if (!victim->alive)
         return;
     trace("rank %d dies", victim->rank);
+    world.deaths++;
+    world.died_giving_arrays |= is_giving_arrays(victim);
     end_process(victim);
     if (world.has_ulfm || world.is_ending)
         return;

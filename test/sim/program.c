@@ -34,6 +34,8 @@ static void note_what_happened(const ftmr_job *job)
         note_struck(TAKE_OVER);
     if (job->lineage.is_resumed)
         note_struck(RESUME);
+    world.has_resumed |= job->lineage.is_resumed;
+    world.has_begun |= job->lineage.stages.count != 0;
     last_rounds = job->coordinator.round.number + 3; /* Closing takes those. */
 }
 
@@ -62,6 +64,12 @@ uint64_t rounds_of(const process *rank)
 }
 
 uint64_t rounds_of_last_job(void) { return last_rounds; }
+
+bool is_giving_arrays(const process *rank)
+{
+    const char *call = rank->job ? ((const ftmr_job *)rank->job)->lineage.call : NULL;
+    return call && (strstr(call, "from_arrays") || strstr(call, "survivors"));
+}
 
 void describe_rank(const process *rank)
 {

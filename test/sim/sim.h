@@ -75,6 +75,10 @@ typedef struct {
     uint64_t digest;
     unsigned struck, struck_in_launch; /* Sets of kinds. */
     uint64_t steps;
+    int deaths;
+    bool died_giving_arrays, has_resumed,
+        has_begun;                    /* The last two as the program's end sees it. */
+    char closing[FTMR_MESSAGE_BYTES]; /* Why the job says that it has not succeeded. */
 
     int ranks, hosts;
     bool has_ulfm, has_threads, has_local_disk, is_ending;
@@ -115,8 +119,7 @@ void free_launch_memory(void);
 void free_seed_memory(void);
 void note_struck(fault_kind kind);
 FTMR_PRINTF(1) void trace(const char *format, ...);
-bool has_logged(const char *text); /* In this launch. */
-void start_log(bool of_seed);
+void start_log(void);
 void kill_process(process *victim);
 void kill_all(void *unused);
 void exit_process(int status);
@@ -166,6 +169,7 @@ enum { ABORT_RESTART, ULFM_WC, ULFM_NWC };
 void *run_rank(void *what);
 uint64_t rounds_of(const process *rank);
 uint64_t rounds_of_last_job(void);
+bool is_giving_arrays(const process *rank);
 void describe_rank(const process *rank);
 
 /* ---- trial.c */

@@ -17,12 +17,12 @@ static const char *pick_text(const char *const *choices)
 
 /* ---- Drawing */
 
-static program draw_program(void)
+static program draw_program(bool is_large)
 {
     static const uint64_t partitions[] = {1, 2, 3, 4, 4, 5, 8, 8, 16};
     program what = {
         .seed = below(UINT64_MAX), .memory_bytes = 16 * FTMR_MIB, .replicas = 1, .quorum = 1};
-    bool is_large = one_in(1500);
+
     what.records = is_large     ? 600000
                    : one_in(20) ? below(3)
                                 : (uint64_t)between(4, one_in(30) ? 20000 : 400);
@@ -112,11 +112,12 @@ static void watch(void *unused)
 /* Returns the status, which all that are left must share. */
 static int launch(program *what, unsigned faults, uint64_t rounds)
 {
-    start_log(false);
+
     trace("launch on %d ranks and %d hosts, inject '%s', time limit '%s'", world.ranks, world.hosts,
           what->inject, what->time_limit);
     world.has_ulfm = what->backend != ABORT_RESTART;
-    world.is_ending = false;
+    world.is_ending = world.died_giving_arrays = world.has_resumed = world.has_begun = false;
+    world.deaths = world.closing[0] = 0;
     world.steps = world.struck_in_launch = 0;
     world.most_bytes = what->memory_bytes + 48 * FTMR_MIB; /* As the docs allow. */
     world.fills_budget = what->records > 100000;
@@ -144,39 +145,41 @@ static int launch(program *what, unsigned faults, uint64_t rounds)
 
 /* ---- What must hold */
 
-/* Whether one of this launch's faults explains that it has not succeeded. */
+/* Whether this launch's faults explain that it has not succeeded. */
 static bool is_excused(const program *what, int status)
 {
-    const unsigned injected = what->inject[0] == 'f' ? KIND(FLIP_IN_RANK)
-                              : what->inject[0]      ? KIND(LOST_DATA)
-                                                     : 0;
+    const unsigned struck = world.struck_in_launch;
+    const bool lies = what->inject[0] == 'f', loses = what->inject[0] == 'l';
+    const bool has_copies = what->backend == ULFM_WC || what->replicas > 1;
+    const uint64_t left = (uint64_t)(world.ranks - world.deaths);
+    const int stop = what->backend == ULFM_NWC || struck & DISK_FAULTS ? status : FTMR_STOPPED;
     const struct {
         const char *words;
-        unsigned causes;
+        int status;
+        bool has_cause;
     } excuses[] = {
-        {"stopped by SIGUSR1", KIND(STOP)},
-        {"stopped by SIGTERM", DEATHS},
-        {"stopped by FTMR_TIME_LIMIT", KIND(STOP)},
-        {"from the program's arrays was lost", DEATHS | KIND(LOST_DATA)},
-        {"ranks are left, and FTMR_QUORUM", DEATHS},
-        {"needs as many ranks", DEATHS},
-        {"ranks have been killed in task", KIND(BURST) | KIND(LOST_NODE)},
-        {"cannot read back spilled data", KIND(FLIP_IN_SCRATCH)},
-        {"cannot write a checkpoint", KIND(FLIP_IN_SCRATCH)},
-        {"a newer ftmr made it", KIND(FLIP_IN_CHECKPOINT)}, /* The bit was in its version. */
-        {"no quorum", injected & KIND(FLIP_IN_RANK) ? DEATHS : 0},
-        {"damaged each time", injected & KIND(FLIP_IN_RANK) ? DEATHS : 0},
-        {"", DISK_FAULTS},
+        {"stopped by SIGUSR1", stop, struck & KIND(STOP)},
+        {"stopped by SIGTERM", stop, world.deaths && !world.has_ulfm},
+        {"stopped by FTMR_TIME_LIMIT", stop, what->time_limit[0]},
+        {"ranks are left, and FTMR_QUORUM", stop, left < what->quorum + lies},
+        {"needs as many ranks", FTMR_FAILED, left < what->replicas},
+        {"from the program's arrays was lost", FTMR_FAILED,
+         world.died_giving_arrays || world.deaths + loses > has_copies ||
+             (loses && world.ranks == 1)},
+        {"ranks have been killed in task", FTMR_FAILED, world.deaths >= 8},
+        {"no quorum", FTMR_FAILED, lies && left <= what->quorum},
+        {"damaged each time", FTMR_FAILED, lies && left <= what->quorum},
+        {"spilled data in /tmp: it is damaged", FTMR_FAILED, struck & KIND(FLIP_IN_SCRATCH)},
+        {"stopped, but cannot write", FTMR_FAILED, struck & KIND(FLIP_IN_SCRATCH)},
+        {"a newer ftmr made it", FTMR_FAILED, world.struck & KIND(FLIP_IN_CHECKPOINT)},
+        {"No space left", FTMR_FAILED, struck & KIND(FULL_DISK)},
+        {"Input/output error", FTMR_FAILED, struck & KIND(FAILING_DISK)},
     };
-    const unsigned struck =
-        world.struck_in_launch | (world.struck & KIND(FLIP_IN_CHECKPOINT)) | injected;
-    if (has_logged("WRONG") || has_logged("another result when") ||
-        has_logged("the same ftmr call"))
-        return false;
     if (status == NOBODY_LEFT)
-        return struck & (DEATHS | KIND(POWER_LOSS) | KIND(FREEZE));
+        return struck & (KIND(POWER_LOSS) | KIND(FREEZE)) || world.is_ending || !left;
     for (size_t i = 0; i < sizeof excuses / sizeof *excuses; i++)
-        if (struck & excuses[i].causes && has_logged(excuses[i].words))
+        if (excuses[i].has_cause && excuses[i].status == status &&
+            strstr(world.closing, excuses[i].words))
             return true;
     return false;
 }
@@ -184,7 +187,7 @@ static bool is_excused(const program *what, int status)
 /* Returns whether the job is done. */
 static bool judge(const program *what, int status, uint64_t right)
 {
-    if (has_logged("stopped by FTMR_TIME_LIMIT") && what->time_limit[0])
+    if (strstr(world.closing, "stopped by FTMR_TIME_LIMIT"))
         note_struck(STOP);
     if (status != FTMR_DONE && !is_excused(what, status))
         fail("the job has ended with status %d, which no fault explains", status);
@@ -208,6 +211,26 @@ static uint64_t run_reference(program what)
     return digest_output(OUTPUT);
 }
 
+/* Between launches. Returns whether the next must resume, since this one has saved and stopped. */
+static bool prepare_restart(program *what, int status)
+{
+    const int ranks = world.ranks;
+    bool has_saved = status == FTMR_STOPPED && world.has_begun && !world.deaths &&
+                     !(world.struck & KIND(FLIP_IN_CHECKPOINT)) &&
+                     !(world.struck & (DISK_FAULTS | KIND(FLIP_IN_SCRATCH) | KIND(POWER_LOSS)));
+    what->discards =
+        strstr(world.closing, "a newer ftmr made it"); /* A bit in its version has flipped. */
+    if (one_in(4)) {
+        flip_in_checkpoint();
+        has_saved = false;
+    }
+    if (one_in(2))
+        draw_machine(what);
+    if (world.ranks != ranks)
+        note_struck(OTHER_RANKS);
+    return has_saved;
+}
+
 void run_trial(uint64_t seed)
 {
     world = (simulation){.seed = seed,
@@ -217,8 +240,8 @@ void run_trial(uint64_t seed)
                          .record_seconds = 1e-6,
                          .disk_seconds = 1e-6};
     seed_random(seed);
-    start_log(true);
-    program what = draw_program(), changed = what;
+    start_log();
+    program what = draw_program(seed % 1000 == 500), changed = what;
     changed.side_data = 1;
     uint64_t right_if_changed = one_in(6) ? run_reference(changed) : 0, right = run_reference(what);
     const uint64_t rounds = rounds_of_last_job();
@@ -232,27 +255,25 @@ void run_trial(uint64_t seed)
           what.records, what.steps, what.partitions, what.backend, what.quorum, what.replicas,
           what.tight_budget_bytes, what.interval ? what.interval : "none",
           what.scope ? what.scope : "none");
+    bool must_resume = false;
     for (int launches = 0;; launches++) {
-        bool is_calm = launches == MOST_FAULTED_LAUNCHES;
+        bool is_calm = launches >= MOST_FAULTED_LAUNCHES;
         draw_injection(&what, is_calm);
         unsigned faults = is_calm || one_in(launches ? 3 : 20) ? 0 : 1 + (unsigned)below(4);
-        if (judge(&what, launch(&what, faults, rounds), right))
+        int status = launch(&what, faults, rounds);
+        if (must_resume && world.has_begun && !world.has_resumed && !(world.struck & DISK_FAULTS))
+            fail("the job has started again, though it had saved its work");
+        if (judge(&what, status, right))
             break;
-        what.discards |= has_logged("a newer ftmr made it");
-        launches -= launches == MOST_FAULTED_LAUNCHES && has_logged("a newer ftmr made it");
-        int ranks = world.ranks;
+        if (launches > MOST_FAULTED_LAUNCHES)
+            fail("the job cannot be finished");
         if (right_if_changed && !what.side_data && !digest_output(OUTPUT) && !one_in(3)) {
             trace("the side data changes");
             note_struck(CHANGE);
             what.side_data = changed.side_data;
             right = right_if_changed;
         }
-        if (one_in(4))
-            flip_in_checkpoint();
-        if (one_in(2))
-            draw_machine(&what);
-        if (world.ranks != ranks)
-            note_struck(OTHER_RANKS);
+        must_resume = prepare_restart(&what, status);
     }
     free_seed_memory();
 }

@@ -67,6 +67,7 @@ FTMR_FN uint32_t ftmr_runners(const ftmr_members *members, const ftmr_stage *sta
         /* Splits go round, so that blocks come in order and can be folded early. Numbers go in
          * stretches, since neighbours are likely to share what a rank has cached. */
         size_t ranks = plan->ring.count;
+        assert(ranks && nth < count);
         runners[0] = plan->ring.at[origin == FTMR_FROM_FILES ? nth % ranks : nth * ranks / count];
         ftmr_plan_spread(plan, runners, NULL, nth);
     }

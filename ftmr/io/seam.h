@@ -34,7 +34,11 @@ FTMR_FN void ftmr_in_check_seam(ftmr_in *in, uint64_t split_bytes)
             return;
         uint64_t next = ftmr_in_first_record(in, truth);
         truth = ftmr_in_offset(in, in->text.data);
-        if (ftmr_in_first_record(in, found) != next) {
+        if (in->status->code)
+            return;
+        if (ftmr_in_first_record(in, found) != next || in->rejected) {
+            if (in->rejected) /* The input is sound, and only seems bad from there. */
+                in->status->code = FTMR_DONE;
             in->rejected |= !in->status->code;
             ftmr_end_with(in->status, FTMR_FAILED,
                           "%s cannot be split near byte %" PRIu64

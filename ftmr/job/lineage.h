@@ -27,14 +27,16 @@ typedef FTMR_LIST(ftmr_dataset *) ftmr_datasets;
 
 struct ftmr_dataset {
     ftmr_job *job;
-    ftmr_origin origin;
     const ftmr_shape *shape;
     uint64_t signature; /* Of all that went into it. */
     uint64_t records;
     uint64_t repeated_keys; /* Of those records, how many a union combines with others. */
-    bool is_uncounted;      /* That is not known, as in a union that an old journal replays. */
-    ftmr_datasets members;  /* Those that hold its records: itself, or a union's parts. */
+
+    ftmr_datasets members; /* Those that hold its records: itself, or a union's parts. */
+    ftmr_origin origin;
     bool dropped;
+    bool
+        is_uncounted; /* `repeated_keys` is not known, as in a union that an old journal replays. */
 
     /* From files. */
     ftmr_listing listing;
@@ -44,8 +46,8 @@ struct ftmr_dataset {
 
     /* From a stage. */
     ftmr_stage *stage;
-    uint32_t id;
     ftmr_ranges ranges;
+    uint32_t id;
     uint32_t holds;     /* By the user and by unions. */
     uint32_t unheld_at; /* How many stages there were when the last hold went. */
 

@@ -62,6 +62,8 @@ FTMR_FN ftmr_dataset *ftmr_take_copy(ftmr_store *store, ftmr_pieces *pieces, ftm
     ftmr_partition *partition = ftmr_partition_of(store, dataset, summary.partition);
     if (!summary.to_save) {
         ftmr_partition_merge(&store->pager, partition, pieces, summary.contents);
+        FTMR_EACH (block, partition->blocks)
+            assert((*block)->frame.task >= partition->folded);
         return dataset;
     }
     FTMR_EACH (piece, *pieces)

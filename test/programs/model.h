@@ -343,7 +343,7 @@ static void run_model(ftmr_job *job, model_shape shape)
 {
     static twin (*const steps[])(model *) = {step_rekey, step_rekey, step_sum,   step_chain,
                                              step_sort,  step_join,  step_union, step_split,
-                                             step_store, step_print, step_arrays};
+                                             step_store, step_print};
     side_data = shape.side_data;
     model run = {.job = job, .random = mixed(shape.seed), .output = shape.output};
     for (twin *made = &run.now; made <= &run.earlier; made++) {
@@ -355,7 +355,9 @@ static void run_model(ftmr_job *job, model_shape shape)
     run.side_sum = plain_tally(run.now.data, 0);
     check_order(run.now.data);
     for (run.step = 1; run.step <= shape.steps && ftmr_ok(job); run.step++) {
-        twin next = steps[draw(&run, sizeof steps / sizeof *steps - !shape.with_arrays)](&run);
+        twin next = shape.with_arrays && !draw(&run, 2)
+                        ? step_arrays(&run)
+                        : steps[draw(&run, sizeof steps / sizeof *steps)](&run);
         twin *spent = draw(&run, 4) ? &run.now : &run.earlier;
         release(spent);
         *spent = run.now;

@@ -47,9 +47,13 @@ static bool run_tasks(ftmr_str input, size_t split_bytes, ftmr_bytes *emitted)
 static bool is_wrapped_fastq(ftmr_str input, uint64_t records)
 {
     uint64_t lines = 0;
-    for (; input.size; ftmr_take_line_end(&input), lines++)
+    bool is_regular = true;
+    for (; input.size; ftmr_take_line_end(&input), lines++) {
+        is_regular &= lines % 2 || *input.data == (lines % 4 ? '+' : '@');
         ftmr_take(&input, ftmr_span_before(input, '\n', '\r'));
-    return target == SEQUENCES && ftmr_is_fastq(&job->worker.in) && lines != 4 * records;
+    }
+    return target == SEQUENCES && ftmr_is_fastq(&job->worker.in) &&
+           !(is_regular && lines == 4 * records);
 }
 
 static void fuzz_reader(ftmr_str input, size_t split_bytes)

@@ -69,7 +69,7 @@ static void resize(contents *bytes, size_t size)
 {
     if (size > bytes->capacity || !bytes->at) {
         char *grown = sim_allocate(bytes->capacity = 2 * size);
-        if (bytes->size)
+        if (bytes->at)
             memcpy(grown, bytes->at, bytes->size);
         free(bytes->at);
         bytes->at = grown;
@@ -121,6 +121,7 @@ static place look_up(const char *path)
 
 static change *set_target(place at, node *target)
 {
+    assert(at.directory && at.name);
     change *made = sim_allocate(sizeof *made);
     *made = (change){at.directory->unsynced, {at.name}, {at.name->target}};
     at.name->target = target;

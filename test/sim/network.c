@@ -236,8 +236,10 @@ static void try_to_complete(communicator *comm)
         at->succeeded =
             comm->kind == AGREE ? all_knew : comm->kind == SHRINK || !absent || one_in(2);
         world.processes[rank].known_dead |= world.has_ulfm ? absent : 0;
-        after(latency() + (all_knew ? 0 : world.notice_seconds), hand_result,
-              &world.processes[rank]);
+        double delay = latency() + (all_knew ? 0 : world.notice_seconds);
+        if (net.dead && one_in(4)) /* The others are long in the next one by then. */
+            delay += 8 * world.notice_seconds;
+        after(delay, hand_result, &world.processes[rank]);
     }
     comm->entered = 0;
 }

@@ -28,7 +28,7 @@ static program draw_program(bool is_large)
                                 : (uint64_t)between(4, one_in(30) ? 20000 : 400);
     what.batch = what.records / (uint64_t)between(1, 24) + 1;
     what.steps = 1 + below(one_in(4) && !is_large ? 6 : 2);
-    what.with_arrays = one_in(3);
+    what.with_arrays = one_in(4);
     what.partitions = one_in(50) ? 64 : partitions[below(sizeof partitions / sizeof *partitions)];
     what.split_bytes = what.records * (1 + below(20)) + 1024;
     return what;
@@ -117,7 +117,8 @@ static int launch(program *what, unsigned faults, uint64_t rounds)
           what->inject, what->time_limit);
     world.has_ulfm = what->backend != ABORT_RESTART;
     world.is_ending = world.died_giving_arrays = world.has_resumed = world.has_begun = false;
-    world.deaths = world.closing[0] = 0;
+    world.deaths = 0;
+    world.closing[0] = 0;
     world.steps = world.struck_in_launch = 0;
     world.most_bytes = what->memory_bytes + 48 * FTMR_MIB; /* As the docs allow. */
     world.fills_budget = what->records > 100000;

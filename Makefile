@@ -28,6 +28,7 @@ TOOLS := $(BUILD)/ftmr-run $(BUILD)/ftmr-vote
 flag_abort-restart := -DFTMR_BACKEND_ABORT_RESTART
 flag_ulfm-wc := -DFTMR_BACKEND_ULFM_WC
 flag_ulfm-nwc := -DFTMR_BACKEND_ULFM_NWC
+TEST_FLAGS := -D_GNU_SOURCE -DFTMR_CHECK_INVARIANTS
 COMPILE = $(MPICC) -std=c11 $(WARNINGS) $(CFLAGS) -pthread -I. $(filter %.c,$^) -o $@ $(ZLIB) -lm $(LDFLAGS)
 SETUP = @MPICC='$(GIVEN_MPICC)' tools/setup.sh $(BUILD)
 AGAIN = @$(MAKE) --no-print-directory -j$(JOBS)
@@ -50,7 +51,7 @@ $(BUILD)/$(1)/%: samples/%.c $(wildcard samples/*.h) $(HEADERS) $(BUILD)/flags
 	@$$(COMPILE) $(flag_$(1)) $$(if $$(findstring test,$$*),-lcmocka)
 $(BUILD)/$(1)/%: test/programs/%.c $(wildcard test/programs/*.h) $(HEADERS) $(BUILD)/flags
 	@mkdir -p $$(@D); echo "cc $$@"
-	@$$(COMPILE) $(flag_$(1)) -D_GNU_SOURCE
+	@$$(COMPILE) $(flag_$(1)) $(TEST_FLAGS)
 endef
 $(foreach backend,$(BACKENDS),$(eval $(call backend_rules,$(backend))))
 

@@ -68,5 +68,5 @@ $(BUILD)/lint/%.warnings: % $(filter %.h,$(SOURCES))
 
 $(BUILD)/lint/%.tidy: % $(filter %.h,$(SOURCES)) .clang-tidy
 	@mkdir -p $(@D); echo "lint $<"
-	@clang-tidy --quiet $< -- $(call language_of,$<) $(LINT_FLAGS) $(ANALYSIS_BUDGET) 2>$@.log || { cat $@.log; exit 1; }
+	@clang-tidy --quiet $< -- $(call language_of,$<) $(LINT_FLAGS) -DFTMR_CHECK_INVARIANTS $(ANALYSIS_BUDGET) 2>$@.log || { cat $@.log; exit 1; }
 	@touch $@

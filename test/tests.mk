@@ -58,11 +58,11 @@ $(OTHER_MPIS:%=on-%): on-%:
 
 $(BUILD)/unit/%: test/unit/%.c $(UNIT_FILES)
 	@mkdir -p $(@D); echo "cc $@"
-	@$(COMPILE) -D_GNU_SOURCE -lcmocka
+	@$(COMPILE) $(TEST_FLAGS) -lcmocka
 
 $(BUILD)/unit/portable_test: test/unit/base_test.c $(UNIT_FILES)
 	@mkdir -p $(@D); echo "cc $@"
-	@$(COMPILE) -D_GNU_SOURCE -DFTMR_PORTABLE -lcmocka
+	@$(COMPILE) $(TEST_FLAGS) -DFTMR_PORTABLE -lcmocka
 
 # The programs of the last release, against today's header.
 RELEASED := wordcount sort pagerank bfs components kmers kmeans blast wordcount_test index readme model

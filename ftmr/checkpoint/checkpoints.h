@@ -39,7 +39,7 @@ typedef struct {
 
 FTMR_FN void ftmr_checkpoints_free(ftmr_checkpoints *checkpoints)
 {
-    assert(!checkpoints->in_flight);
+    FTMR_ASSERT(!checkpoints->in_flight);
     ftmr_release_all(checkpoints->pager, &checkpoints->recheck_inputs);
     ftmr_names_free(&checkpoints->spent_files);
     ftmr_copier_free(&checkpoints->copier);

@@ -55,7 +55,7 @@ FTMR_FN void ftmr_set_deferred(ftmr_dataset *dataset, bool defers)
         return;
     dataset->defers_copy = defers;
     FTMR_EACH_INPUT (member, dataset->stage) {
-        assert(defers || (*member)->dependants);
+        FTMR_ASSERT(defers || (*member)->dependants);
         (*member)->dependants += defers ? 1 : UINT32_MAX;
     }
 }

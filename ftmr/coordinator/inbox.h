@@ -25,7 +25,7 @@ FTMR_FN void ftmr_adopt_blocks(ftmr_coordinator *co, const ftmr_stage *stage,
                                const ftmr_ballot *ballot)
 {
     FTMR_EACH (block, ballot->blocks) {
-        assert(ballot->holders >> ftmr_own_index(&co->members, (*block)->frame.partition) & 1);
+        FTMR_ASSERT(ballot->holders >> ftmr_own_index(&co->members, (*block)->frame.partition) & 1);
         co->unfolded_bytes += (*block)->frame.size;
     }
     ftmr_add_blocks(co->store, stage, ballot->task, &ballot->blocks);

@@ -19,7 +19,7 @@ FTMR_FN void ftmr_supply_task(ftmr_coordinator *co, const ftmr_stage *stage, uin
     ftmr_checkpoints *checkpoints = co->checkpoints;
     FTMR_EACH_INPUT (member, stage) { /* A holder may have all blocks, and not have grouped them. */
         const ftmr_partition *partition = ftmr_fold(co->store, *member, index);
-        assert(partition->folded == (*member)->stage->tasks || co->status->code);
+        FTMR_ASSERT(partition->folded == (*member)->stage->tasks || co->status->code);
         FTMR_PUSH(co->status, task->runs[ftmr_side], &partition->run);
     }
     task->writes_part =
@@ -152,7 +152,7 @@ FTMR_FN void ftmr_perform(ftmr_coordinator *co, ftmr_stage *stage, uint32_t inde
     ftmr_report report = FTMR_ZERO;
     ftmr_bytes result = FTMR_ZERO;
     double started = ftmr_seconds();
-    assert(ftmr_bits_has(&stage->todo, index));
+    FTMR_ASSERT(ftmr_bits_has(&stage->todo, index));
     report.signature = co->lineage->signature;
     report.task = index;
     FTMR_HEARTBEAT_SET(state, FTMR_HEARTBEAT_BUSY);

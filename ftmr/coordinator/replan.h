@@ -9,7 +9,7 @@
 
 FTMR_FN void ftmr_replan(ftmr_coordinator *co)
 {
-    assert(!co->transport.unsent_bytes); /* All that was sent by the old plan has arrived. */
+    FTMR_ASSERT(!co->transport.unsent_bytes); /* All that was sent by the old plan has arrived. */
     ftmr_update_plan(&co->members);
     ftmr_choose_aggregator(&co->saving, &co->members, co->settings->scope);
     if (!co->is_closing)

@@ -69,7 +69,7 @@ FTMR_FN void ftmr_save_and_stop(ftmr_coordinator *co)
 {
     ftmr_checkpoints *checkpoints = co->checkpoints;
     double started = ftmr_seconds();
-    assert(co->halted == FTMR_STOPPED);
+    FTMR_ASSERT(co->halted == FTMR_STOPPED);
     if (ftmr_is_replaying(&checkpoints->journal) || !co->lineage->stages.count)
         return;
     checkpoints->error = 0;

@@ -39,7 +39,7 @@ FTMR_FN void ftmr_commit_offers(ftmr_coordinator *co, bool anyway)
 
 FTMR_FN void ftmr_receive_all_offered(ftmr_coordinator *co, int rank)
 {
-    assert(co->saving.aggregator == co->members.rank);
+    FTMR_ASSERT(co->saving.aggregator == co->members.rank);
     if (!co->saving.offers)
         co->saving.first_offered = ftmr_seconds();
     co->saving.offers += !ftmr_bits_has(&co->saving.offered, (uint32_t)rank);
@@ -75,7 +75,7 @@ FTMR_FN void ftmr_offer_dataset(ftmr_coordinator *co, ftmr_dataset *dataset)
 /* Offers what is new in this rank's partitions of the live datasets. */
 FTMR_FN void ftmr_offer_checkpoint(ftmr_coordinator *co, bool with_unfinished)
 {
-    assert(co->checkpoints->enabled && !ftmr_is_replaying(&co->checkpoints->journal));
+    FTMR_ASSERT(co->checkpoints->enabled && !ftmr_is_replaying(&co->checkpoints->journal));
     ftmr_save_recheck_inputs(co->checkpoints);
     FTMR_EACH (dataset, co->store->resident) {
         const ftmr_stage *stage = (*dataset)->stage;

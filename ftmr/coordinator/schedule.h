@@ -67,7 +67,7 @@ FTMR_FN uint32_t ftmr_runners(const ftmr_members *members, const ftmr_stage *sta
         /* Splits go round, so that blocks come in order and can be folded early. Numbers go in
          * stretches, since neighbours are likely to share what a rank has cached. */
         size_t ranks = plan->ring.count;
-        assert(ranks && nth < count);
+        FTMR_ASSERT(ranks && nth < count);
         runners[0] = plan->ring.at[origin == FTMR_FROM_FILES ? nth % ranks : nth * ranks / count];
         ftmr_plan_spread(plan, runners, NULL, nth);
     }
@@ -78,7 +78,7 @@ FTMR_FN uint32_t ftmr_runners(const ftmr_members *members, const ftmr_stage *sta
 FTMR_FN void ftmr_assign(ftmr_schedule *schedule, ftmr_stage *stage, double now)
 {
     const ftmr_members *members = schedule->members;
-    assert(!schedule->stage);
+    FTMR_ASSERT(!schedule->stage);
     FTMR_LIST_RESERVE(schedule->status, schedule->assignments, stage->all_tasks);
     schedule->assignments.count = stage->all_tasks;
     memset(schedule->assignments.at, 0, stage->all_tasks * sizeof(ftmr_assignment));
@@ -97,7 +97,7 @@ FTMR_FN void ftmr_assign(ftmr_schedule *schedule, ftmr_stage *stage, double now)
             (uint8_t)ftmr_runners(members, stage, task, nth++, schedule->assigned, runners);
         assignment->runner = runners[0];
         for (uint32_t i = 0; i < assignment->expected; i++) {
-            assert(ftmr_bits_has(&members->live, (uint32_t)runners[i]));
+            FTMR_ASSERT(ftmr_bits_has(&members->live, (uint32_t)runners[i]));
             if (runners[i] == members->rank) {
                 FTMR_PUSH(schedule->status, schedule->queue, task);
                 assignment->own_place = (uint8_t)i;
@@ -126,7 +126,7 @@ FTMR_FN double ftmr_task_weight(const ftmr_stage *stage, uint32_t task)
 FTMR_FN void ftmr_note_claim(ftmr_schedule *schedule, int rank, uint32_t task, double now)
 {
     ftmr_assignment *assignment = &schedule->assignments.at[task];
-    assert(task < schedule->stage->tasks && assignment->expected);
+    FTMR_ASSERT(task < schedule->stage->tasks && assignment->expected);
     if (!assignment->claimed || rank == assignment->runner ||
         (assignment->claimant != assignment->runner && rank < assignment->claimant))
         assignment->claimant = rank;
@@ -142,7 +142,7 @@ FTMR_FN void ftmr_note_report(ftmr_schedule *schedule, int rank, uint32_t task, 
     const ftmr_stage *stage = schedule->stage;
     ftmr_assignment *assignment = &schedule->assignments.at[task];
     ftmr_pace *pace = &schedule->paces[rank];
-    assert(task < stage->all_tasks && assignment->expected);
+    FTMR_ASSERT(task < stage->all_tasks && assignment->expected);
     pace->running = 0;
     if (task < stage->tasks && !ftmr_reads_partitions(stage)) {
         ftmr_model_observe(&pace->model, ftmr_task_weight(stage, task), seconds);
@@ -157,7 +157,7 @@ FTMR_FN void ftmr_note_report(ftmr_schedule *schedule, int rank, uint32_t task, 
     bool awaits_all = stage->call.output_path && stage->all_tasks > stage->tasks;
     if (!assignment->resolved &&
         ((assignment->adopted && !awaits_all) || assignment->reported >= assignment->expected)) {
-        assert(schedule->unresolved[task >= stage->tasks]);
+        FTMR_ASSERT(schedule->unresolved[task >= stage->tasks]);
         assignment->resolved = true;
         schedule->unresolved[task >= stage->tasks]--;
     }

@@ -72,7 +72,7 @@ FTMR_FN bool ftmr_should_save_progress(const ftmr_coordinator *co, double now)
     bool ending = ftmr_is_ending(co);
     bool stopping =
         ending && co->status->code != FTMR_FAILED && co->round.heard.code != FTMR_FAILED;
-    if (!stopping && (ending || !co->supervision.save_due))
+    if (ending && !stopping)
         return false;
     size_t bytes = ftmr_bytes_of_blocks(task); /* Each save writes all, so they must grow rarer. */
     bool pays = bytes <= FTMR_MIB ||
@@ -102,7 +102,7 @@ FTMR_FN bool ftmr_supervise(void *context, double now, bool between_records)
 {
     ftmr_coordinator *co = (ftmr_coordinator *)context;
     ftmr_task *task = co->worker;
-    assert(co->supervision.is_running && task->stage == co->schedule.stage);
+    FTMR_ASSERT(co->supervision.is_running && task->stage == co->schedule.stage);
     co->checkpoints->records += task->new_records;
     task->new_records = 0;
     co->saving.has_news = true;
@@ -112,10 +112,12 @@ FTMR_FN bool ftmr_supervise(void *context, double now, bool between_records)
         FTMR_HEARTBEAT_RAISE(activity);
         ftmr_poll_all(co, now);
     }
-    if (between_records && ftmr_should_save_progress(co, now))
+    bool ending = ftmr_is_ending(co);
+    if (between_records && (ending || co->supervision.save_due) &&
+        ftmr_should_save_progress(co, now))
         ftmr_save_running_task(co);
     co->supervision.save_due &= !between_records;
-    return !ftmr_is_ending(co) && !ftmr_is_overtaken(&co->schedule, task->index);
+    return !ending && !ftmr_is_overtaken(&co->schedule, task->index);
 }
 
 #endif

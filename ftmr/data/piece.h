@@ -201,7 +201,7 @@ FTMR_FN bool ftmr_pin(ftmr_pager *pager, ftmr_piece *piece)
 
 FTMR_FN void ftmr_unpin(ftmr_pager *pager, ftmr_piece *piece)
 {
-    assert(piece->pins && piece->block.data);
+    FTMR_ASSERT(piece->pins && piece->block.data);
     if (--piece->pins)
         return;
     piece->newer = &pager->idle;
@@ -212,7 +212,7 @@ FTMR_FN void ftmr_unpin(ftmr_pager *pager, ftmr_piece *piece)
 /* Ends the writing of a new piece, whose frame has been filled in, and unpins it. */
 FTMR_FN ftmr_piece *ftmr_piece_seal(ftmr_pager *pager, ftmr_piece *piece)
 {
-    assert(ftmr_piece_bytes(piece) <= piece->block.capacity);
+    FTMR_ASSERT(ftmr_piece_bytes(piece) <= piece->block.capacity);
     memcpy(piece->block.data, &piece->frame, FTMR_FRAME_BYTES);
     ftmr_pool_fit(pager->status, &pager->pool, &piece->block, ftmr_piece_bytes(piece));
     ftmr_unpin(pager, piece);
@@ -241,14 +241,14 @@ FTMR_FN ftmr_piece *ftmr_piece_of(ftmr_pager *pager, ftmr_frame frame, ftmr_str 
 
 FTMR_FN ftmr_piece *ftmr_share(ftmr_piece *piece)
 {
-    assert(piece->holders);
+    FTMR_ASSERT(piece->holders);
     piece->holders++;
     return piece;
 }
 
 FTMR_FN void ftmr_release(ftmr_pager *pager, ftmr_piece *piece)
 {
-    assert(!piece || piece->holders);
+    FTMR_ASSERT(!piece || piece->holders);
     if (!piece || --piece->holders)
         return;
     if (piece->block.data && !piece->pins)

@@ -38,7 +38,7 @@ FTMR_FN void ftmr_add_members(ftmr_dataset *to, ftmr_dataset *const *members, si
 FTMR_FN size_t ftmr_start_of_tail(const ftmr_datasets *members)
 {
     size_t start = members->count - 1;
-    assert(members->at);
+    FTMR_ASSERT(members->at);
     for (uint64_t after = members->at[start]->records;
          start && members->at[start - 1]->records <= 2 * after + 1024;)
         after += members->at[--start]->records;

@@ -202,7 +202,7 @@ FTMR_FN bool ftmr_is_rechecking(const ftmr_stage *stage) { return stage->recheck
 FTMR_FN uint32_t ftmr_grouping_task(const ftmr_dataset *dataset, uint32_t partition)
 {
     const ftmr_stage *stage = dataset->stage;
-    assert(partition < stage->lineage->partitions);
+    FTMR_ASSERT(partition < stage->lineage->partitions);
     return stage->tasks + dataset->id % FTMR_SIDES * stage->lineage->partitions + partition;
 }
 

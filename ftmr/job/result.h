@@ -61,7 +61,7 @@ FTMR_FN void ftmr_task_bytes(const ftmr_stage *stage, uint32_t task, void *objec
 FTMR_FN void ftmr_learn(ftmr_stage *stage, uint32_t task, ftmr_digest digest, ftmr_str result)
 {
     ftmr_status *status = stage->lineage->status;
-    assert(task < stage->all_tasks);
+    FTMR_ASSERT(task < stage->all_tasks);
     ftmr_bits_add(status, &stage->known, task);
     stage->digests[task] = digest;
     if (!stage->results)
@@ -120,7 +120,7 @@ FTMR_FN void ftmr_note_changed_result(ftmr_stage *stage, uint32_t task)
 /* Once every task is known. */
 FTMR_FN void ftmr_conclude(ftmr_stage *stage)
 {
-    assert(!stage->finished && ftmr_bits_count(&stage->known) == stage->all_tasks);
+    FTMR_ASSERT(!stage->finished && ftmr_bits_count(&stage->known) == stage->all_tasks);
     for (uint32_t task = 0; task < stage->tasks; task++) {
         ftmr_str packed = ftmr_view(&stage->results[task]);
         ftmr_result_add(stage->lineage->status, &stage->result, &packed);

@@ -34,7 +34,7 @@ FTMR_FN bool ftmr_transport_agree(ftmr_transport *transport, bool content, ftmr_
             }
     }
     transport->agreed_deaths = (uint32_t)transport->ranks - ftmr_bits_count(live);
-    assert(transport->agreed_deaths <= transport->deaths);
+    FTMR_ASSERT(transport->agreed_deaths <= transport->deaths);
     if (ftmr_is_dead(transport, transport->rank))
         ftmr_die("the other ranks cannot reach this one");
     return false;

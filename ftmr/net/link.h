@@ -105,7 +105,7 @@ FTMR_FN void ftmr_start_large_piece(ftmr_pager *pager, ftmr_link *link, ftmr_fra
 FTMR_FN ftmr_piece *ftmr_assemble(ftmr_pager *pager, ftmr_link *link, ftmr_str message)
 {
     ftmr_piece *large = link->large;
-    assert(message.size <= link->large_bytes);
+    FTMR_ASSERT(message.size <= link->large_bytes);
     if (large)
         memcpy(large->block.data + ftmr_piece_bytes(large) - link->large_bytes, message.data,
                message.size);
@@ -123,9 +123,9 @@ FTMR_FN void ftmr_link_take(ftmr_pager *pager, ftmr_link *link, ftmr_transfer *c
     ftmr_str message = ftmr_str_of(came->piece->block.data, came->bytes);
     while (message.size && !link->large_bytes) {
         ftmr_frame frame;
-        assert(message.size >= sizeof frame);
+        FTMR_ASSERT(message.size >= sizeof frame);
         memcpy(&frame, message.data, sizeof frame);
-        assert(frame.kind && frame.kind <= FTMR_FRAME_LAST);
+        FTMR_ASSERT(frame.kind && frame.kind <= FTMR_FRAME_LAST);
         if (FTMR_FRAME_BYTES + frame.size == came->bytes) { /* The whole message needs no copy. */
             came->piece->frame = frame;
             ftmr_piece_seal(pager, came->piece);

@@ -65,7 +65,7 @@ FTMR_FN bool ftmr_knows_of_death(const ftmr_transport *transport)
 /* The caller keeps its hold on `piece`. */
 FTMR_FN void ftmr_transport_send(ftmr_transport *transport, int peer, ftmr_piece *piece)
 {
-    assert(peer >= 0 && peer < transport->ranks);
+    FTMR_ASSERT(peer >= 0 && peer < transport->ranks);
     ftmr_link *link = &transport->links[peer];
     if (peer == transport->rank)
         ftmr_queue_piece(transport->pager, &transport->inbox, ftmr_share(piece))->peer = peer;
@@ -246,7 +246,7 @@ FTMR_FN bool ftmr_accept_message(ftmr_transport *transport)
     ftmr_transport_find_dead(transport);
     if (ftmr_is_dead(transport, peer))
         return true;
-    assert((size_t)bytes <= FTMR_MESSAGE_MOST_BYTES);
+    FTMR_ASSERT((size_t)bytes <= FTMR_MESSAGE_MOST_BYTES);
     ftmr_queue *receiving = &transport->links[peer].receiving;
     bool listed = receiving->first != NULL;
     ftmr_transfer *next = ftmr_queue_piece(transport->pager, receiving,
@@ -284,10 +284,10 @@ FTMR_FN bool ftmr_transport_pump(ftmr_transport *transport)
 /* Once all that was sent in a round has arrived. */
 FTMR_FN void ftmr_transport_turn(ftmr_transport *transport)
 {
-    assert(!transport->unsent_bytes && !transport->sending_bytes && !transport->inbox.first);
+    FTMR_ASSERT(!transport->unsent_bytes && !transport->sending_bytes && !transport->inbox.first);
     ftmr_pump_each(transport, &transport->receiving_from,
                    ftmr_pump_receives); /* Lets go of the dead. */
-    assert(!transport->receiving_bytes);
+    FTMR_ASSERT(!transport->receiving_bytes);
     transport->tag = !transport->tag;
     for (int peer = 0; peer < transport->ranks; peer++)
         transport->links[peer].used = false;

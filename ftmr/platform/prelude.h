@@ -44,13 +44,26 @@
 #define FTMR_OUTLINE \
     static __attribute__((noinline, unused)) /* A loop, or a hot loop's rare path. */
 #if defined(__OPTIMIZE__) && !defined(__clang__)
-#define FTMR_FN static __attribute__((unused, optimize("Og")))
+#define FTMR_FN                                                                        \
+    static __attribute__((unused, noipa,                                               \
+                          optimize("Og", "no-tree-fre", "no-tree-ch", "no-tree-ccp",   \
+                                   "no-tree-copy-prop", "no-forward-propagate",        \
+                                   "no-cprop-registers", "no-dce", "no-dse",           \
+                                   "no-guess-branch-probability", "no-reorder-blocks", \
+                                   "no-shrink-wrap", "ira-region=one", "ira-algorithm=priority")))
 #else
 #define FTMR_FN static __attribute__((unused))
 #endif
 #define FTMR_PRINTF(text) __attribute__((format(printf, text, (text) + 1)))
 #define FTMR_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define FTMR_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
+/* Invariants, which the tests and the simulator check. */
+#ifdef FTMR_CHECK_INVARIANTS
+#define FTMR_ASSERT assert
+#else
+#define FTMR_ASSERT(condition) ((void)sizeof(!(condition)))
+#endif
 
 #define FTMR_ASSUME(condition) ((condition) ? (void)0 : __builtin_unreachable())
 

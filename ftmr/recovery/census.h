@@ -41,8 +41,8 @@ FTMR_FN void ftmr_note_whole(ftmr_store *store, const ftmr_members *members, ftm
     dataset->whole_epoch = members->epoch;
     for (uint32_t index = 0; index < plan->partitions; index++) {
         ftmr_partition *partition = ftmr_partition_of(store, dataset, index);
-        assert(ftmr_own_index(members, index) >= members->active ||
-               ftmr_is_complete(dataset, partition));
+        FTMR_ASSERT(ftmr_own_index(members, index) >= members->active ||
+                    ftmr_is_complete(dataset, partition));
         if (ftmr_own_index(members, index) == plan->copies)
             ftmr_partition_clear(&store->pager, partition);
         if (ftmr_holder_index(plan, index, partition->copied_to - 1) == plan->copies)

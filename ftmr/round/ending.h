@@ -125,7 +125,7 @@ FTMR_FN bool ftmr_close_round(ftmr_round *round, ftmr_bits *survivors)
         ftmr_empty_links(round, has_relayed ? 0.05 : 10);
     ftmr_pass_point(round->injector, FTMR_AT_AGREE);
     bool clean = ftmr_transport_agree(round->transport, heard_all, survivors);
-    assert(heard_all || !clean);
+    FTMR_ASSERT(heard_all || !clean);
     if (!clean)
         ftmr_empty_links(round, DBL_MAX);
     ftmr_turn_round(round);

@@ -80,14 +80,14 @@ FTMR_FN uint32_t ftmr_own_index(const ftmr_members *members, uint32_t partition)
 FTMR_FN void ftmr_update_plan(ftmr_members *members)
 {
     ftmr_plan *plan = &members->plan;
-    assert(ftmr_bits_has(&members->live, (uint32_t)members->rank));
+    FTMR_ASSERT(ftmr_bits_has(&members->live, (uint32_t)members->rank));
     if (plan->members[ftmr_leader(members)].speed <= 0) /* Only the distrusted are left. */
         plan->members[ftmr_leader(members)].speed = 1;
     ftmr_plan_update(members->status, plan);
     members->epoch++;
     members->held.count = 0;
     for (uint32_t partition = 0; partition < plan->partitions; partition++) {
-        assert(ftmr_bits_has(&members->live, (uint32_t)*ftmr_holders(plan, partition)));
+        FTMR_ASSERT(ftmr_bits_has(&members->live, (uint32_t)*ftmr_holders(plan, partition)));
         if (ftmr_own_index(members, partition) < plan->copies)
             FTMR_PUSH(members->status, members->held, partition);
     }

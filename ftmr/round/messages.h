@@ -27,7 +27,7 @@ FTMR_FN ftmr_str ftmr_unpack_message(const ftmr_piece *piece, ftmr_frame_kind ki
                                      size_t size)
 {
     ftmr_str rest = ftmr_contents(piece);
-    assert(piece->frame.kind == (uint32_t)kind && rest.size >= size);
+    FTMR_ASSERT(piece->frame.kind == (uint32_t)kind && rest.size >= size);
     memcpy(fields, ftmr_take(&rest, size).data, size);
     return rest;
 }

@@ -61,7 +61,7 @@ FTMR_FN void ftmr_round_free(ftmr_round *round)
 /* Each rank fills in its own place in one array, and leaves the others zero. */
 FTMR_FN void ftmr_contribute(ftmr_round *round, const void *item, size_t size)
 {
-    assert(!round->own.gathered.count);
+    FTMR_ASSERT(!round->own.gathered.count);
     ftmr_bytes_extend(round->status, &round->own.gathered, (size_t)round->members->rank * size);
     ftmr_bytes_add(round->status, &round->own.gathered, item, size);
 }
@@ -71,7 +71,7 @@ FTMR_FN void ftmr_contribute(ftmr_round *round, const void *item, size_t size)
 FTMR_FN void ftmr_send_fence(ftmr_round *round, int rank)
 {
     ftmr_round_link *link = &round->links[rank];
-    assert(!link->fence_sent);
+    FTMR_ASSERT(!link->fence_sent);
     link->fence_sent = true;
     round->open_fences += !link->fence_heard;
     ftmr_send(round->transport, rank, ftmr_pack_fence(round->transport->pager, round->fence));
@@ -80,7 +80,7 @@ FTMR_FN void ftmr_send_fence(ftmr_round *round, int rank)
 FTMR_FN void ftmr_receive_fence(ftmr_round *round, int rank, ftmr_fence fence)
 {
     ftmr_round_link *link = &round->links[rank];
-    assert(!link->fence_heard);
+    FTMR_ASSERT(!link->fence_heard);
     ftmr_spread_add(&round->heard.signature, fence.signature);
     link->fence_heard = true;
     if (link->fence_sent)
@@ -91,7 +91,7 @@ FTMR_FN void ftmr_receive_fence(ftmr_round *round, int rank, ftmr_fence fence)
 
 FTMR_FN void ftmr_receive_status(ftmr_round *round, ftmr_status_relay relay)
 {
-    assert(!(round->distances_heard & relay.distance));
+    FTMR_ASSERT(!(round->distances_heard & relay.distance));
     ftmr_merge_round_status(round->status, &round->heard, relay.status);
     round->distances_heard |= (uint32_t)relay.distance;
 }
@@ -126,8 +126,8 @@ FTMR_FN void ftmr_receive(ftmr_round *round, int rank, ftmr_piece *piece)
     ftmr_round_link *link = &round->links[rank];
     ftmr_delivery delivery = {rank, piece, &link->data, !link->is_damaged};
     uint32_t kind = piece->frame.kind;
-    assert(!link->last_heard);
-    assert(!link->fence_heard || kind == FTMR_FRAME_STATUS || kind == FTMR_FRAME_LAST);
+    FTMR_ASSERT(!link->last_heard);
+    FTMR_ASSERT(!link->fence_heard || kind == FTMR_FRAME_STATUS || kind == FTMR_FRAME_LAST);
 
     if (kind != FTMR_FRAME_ALL_OFFERED) /* With a full disk it keeps coming, in a hung job too. */
         FTMR_HEARTBEAT_RAISE(activity);

@@ -39,7 +39,7 @@ FTMR_FN void ftmr_copy_partition(ftmr_store *store, const ftmr_dataset *dataset,
 {
     ftmr_pieces pieces = FTMR_ZERO;
     ftmr_bytes contents = FTMR_ZERO;
-    assert(dataset->partitions);
+    FTMR_ASSERT(dataset->partitions);
     ftmr_partition_describe(store->status, &dataset->partitions[index], known, &pieces, &contents);
     ftmr_copy_summary summary = {dataset->id, index,   dataset->signature,
                                  !known,      to_save, ftmr_view(&contents)};
@@ -63,7 +63,7 @@ FTMR_FN ftmr_dataset *ftmr_take_copy(ftmr_store *store, ftmr_pieces *pieces, ftm
     if (!summary.to_save) {
         ftmr_partition_merge(&store->pager, partition, pieces, summary.contents);
         FTMR_EACH (block, partition->blocks)
-            assert((*block)->frame.task >= partition->folded);
+            FTMR_ASSERT((*block)->frame.task >= partition->folded);
         return dataset;
     }
     FTMR_EACH (piece, *pieces)

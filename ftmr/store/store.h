@@ -24,7 +24,7 @@ FTMR_FN void ftmr_store_init(ftmr_store *store, const ftmr_lineage *lineage)
 
 FTMR_FN ftmr_partition *ftmr_partition_of(ftmr_store *store, ftmr_dataset *dataset, uint32_t index)
 {
-    assert(index < store->lineage->partitions && dataset->origin == FTMR_FROM_STAGE);
+    FTMR_ASSERT(index < store->lineage->partitions && dataset->origin == FTMR_FROM_STAGE);
     if (!dataset->partitions) {
         dataset->partitions = FTMR_NEW(store->status, ftmr_partition, store->lineage->partitions);
         FTMR_PUSH(store->status, store->resident, dataset);
@@ -43,8 +43,8 @@ FTMR_FN void ftmr_add_blocks(ftmr_store *store, const ftmr_stage *stage, uint32_
 {
     FTMR_EACH (block, *blocks) {
         const ftmr_frame *frame = &(*block)->frame;
-        assert(frame->kind == FTMR_FRAME_RECORDS && frame->task == task);
-        assert(frame->dataset / FTMR_SIDES == stage->id);
+        FTMR_ASSERT(frame->kind == FTMR_FRAME_RECORDS && frame->task == task);
+        FTMR_ASSERT(frame->dataset / FTMR_SIDES == stage->id);
         ftmr_partition *partition =
             ftmr_partition_of(store, stage->outputs[frame->dataset % FTMR_SIDES], frame->partition);
         if (!ftmr_bits_has(&partition->tasks, task))
@@ -60,8 +60,8 @@ FTMR_FN const ftmr_partition *ftmr_fold(ftmr_store *store, ftmr_dataset *dataset
         return partition;
     ftmr_partition_fold(&store->grouper, dataset->shape,
                         ftmr_frame_of(FTMR_FRAME_GROUPS, dataset->id, 0, index), partition);
-    assert(partition->folded <= dataset->stage->tasks);
-    assert(partition->folded < dataset->stage->tasks || !partition->blocks.count);
+    FTMR_ASSERT(partition->folded <= dataset->stage->tasks);
+    FTMR_ASSERT(partition->folded < dataset->stage->tasks || !partition->blocks.count);
     dataset->copied_epoch = 0;
     FTMR_EACH (each, partition->run) {
         ftmr_piece *piece = *each;

@@ -107,7 +107,7 @@ FTMR_FN bool ftmr_put_error_to_vote(ftmr_votes *votes, ftmr_bytes *message)
 
 FTMR_FN void ftmr_open_ballots(ftmr_votes *votes, const ftmr_stage *stage)
 {
-    assert(!votes->boxes.count); /* The last round's have been judged. */
+    FTMR_ASSERT(!votes->boxes.count); /* The last round's have been judged. */
     FTMR_LIST_RESERVE(votes->status, votes->boxes, stage->all_tasks);
     votes->boxes.count = stage->all_tasks;
     memset(votes->boxes.at, 0, stage->all_tasks * sizeof(ftmr_ballots));
@@ -125,10 +125,10 @@ FTMR_FN void ftmr_cast_ballot(ftmr_votes *votes, ftmr_stage *stage, int rank, ft
     const uint32_t task = report.task;
     ftmr_ballot cast = {rank, stage->id, task, report.digest, report.holders, *blocks, is_intact};
     uint32_t agreeing = 1;
-    assert(task < votes->boxes.count);
+    FTMR_ASSERT(task < votes->boxes.count);
     memset(blocks, 0, sizeof *blocks);
     FTMR_EACH (ballot, votes->boxes.at[task]) {
-        assert(ballot->rank != rank || !ftmr_verifies(votes));
+        FTMR_ASSERT(ballot->rank != rank || !ftmr_verifies(votes));
         agreeing += ftmr_digest_equal(ballot->digest, cast.digest);
     }
     FTMR_PUSH(votes->status, votes->boxes.at[task], cast);

@@ -10,7 +10,7 @@
 FTMR_FN void ftmr_start_task(ftmr_task *task, const ftmr_stage *stage, uint32_t index)
 {
     const ftmr_dataset *input = stage->call.inputs[0];
-    assert(index < stage->all_tasks && !task->progress.count);
+    FTMR_ASSERT(index < stage->all_tasks && !task->progress.count);
     ftmr_discard_blocks(task);
     task->thread = ftmr_this_thread();
     task->stage = stage;
@@ -119,7 +119,7 @@ FTMR_FN void ftmr_emit_records(ftmr_task *task)
 /* Leaves the task's blocks in its emitters, and returns their digest. */
 FTMR_FN ftmr_digest ftmr_run_callback(ftmr_task *task)
 {
-    assert(task->index < task->stage->tasks);
+    FTMR_ASSERT(task->index < task->stage->tasks);
     if (task->stage->call.output_path)
         ftmr_write_part(task);
     else

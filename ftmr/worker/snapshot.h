@@ -120,7 +120,7 @@ FTMR_FN bool ftmr_can_take_snapshot(const ftmr_task *task)
 /* Adds holds on the blocks so far to `blocks`. False if it has gone wrong. */
 FTMR_FN bool ftmr_take_snapshot(ftmr_task *task, ftmr_pieces *blocks, ftmr_bytes *state)
 {
-    assert(ftmr_can_take_snapshot(task));
+    FTMR_ASSERT(ftmr_can_take_snapshot(task));
     if (!task->mark.records && !task->resumed_at)
         task->mark = ftmr_take_mark(task);
     ftmr_pack_state(task, ftmr_pack_bytes, state);
@@ -135,7 +135,7 @@ FTMR_FN bool ftmr_take_snapshot(ftmr_task *task, ftmr_pieces *blocks, ftmr_bytes
 /* Replaces what the task has made so far by its `progress`: blocks, and last the state. */
 FTMR_FN void ftmr_restore_snapshot(ftmr_task *task)
 {
-    assert(task->progress.count);
+    FTMR_ASSERT(task->progress.count);
     ftmr_piece *state = task->progress.at[--task->progress.count];
     if (ftmr_pin(task->pager, state)) {
         ftmr_str packed = ftmr_contents(state);

@@ -43,7 +43,9 @@ race() {
     for contender in ${WARM_UP-$*}; do timed "$contender" "$contender"; done
     rm -f "$ram"/*.runs
     for ((round = 0; round < RUNS; round++)); do
-        for contender; do timed "$contender" "$contender"; done
+        for contender in $(printf '%s\n' "$@" | if ((round % 2)); then tac; else cat; fi); do # No place is better.
+            timed "$contender" "$contender"
+        done
     done
 }
 

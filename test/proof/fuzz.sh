@@ -10,7 +10,7 @@ export OMPI_MCA_btl=self ASAN_OPTIONS=detect_leaks=0
 
 mkdir -p "$BUILD/fuzz"
 cd "$BUILD/fuzz"
-OMPI_CC=clang "$MPICC" -std=c11 -D_GNU_SOURCE -DFTMR_BACKEND_ULFM_NWC -O1 -g -fsanitize=fuzzer,address,undefined \
+OMPI_CC=clang "$MPICC" -std=c11 -D_GNU_SOURCE -DFTMR_CHECK_INVARIANTS -DFTMR_BACKEND_ULFM_NWC -O1 -g -fsanitize=fuzzer,address,undefined \
     -fno-sanitize-recover=all -I"$ROOT" "$ROOT/test/proof/fuzz.c" -o fuzz
 
 fuzz() {

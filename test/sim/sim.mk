@@ -1,6 +1,6 @@
 # The simulator, which needs no MPI. Included by test/tests.mk.
 
-SIM_FLAGS := -std=c11 -D_GNU_SOURCE -DFTMR_SIMULATED -I. -Itest/sim/include
+SIM_FLAGS := -std=c11 $(TEST_FLAGS) -DFTMR_SIMULATED -I. -Itest/sim/include
 SIM_OBJECTS := $(patsubst test/sim/%.c,$(BUILD)/sim/%.o,$(wildcard test/sim/*.c))
 SIM_LINK := -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=reallocarray,--wrap=free
 

@@ -73,18 +73,23 @@ FTMR_FN void ftmr_part_close(ftmr_part *part, bool complete)
         ftmr_file_error(part->status, "write output", part->shown_as);
 }
 
-/* Sets the size and the digest from what is in a file, as if it had just been written. */
-FTMR_FN void ftmr_part_read_back(ftmr_part *part, const char *path)
+/* Sets the size and the digest from what is in a file, as if it had just been written. False, with
+ * the reason in errno, if it cannot all be read. */
+FTMR_FN bool ftmr_part_read_back(ftmr_part *part, const char *path)
 {
     int file = ftmr_open_file(path, O_RDONLY, 0);
+    ssize_t got;
     if (file < 0)
-        return;
+        return false;
     ftmr_advise_cache(file, false); /* From the disk, not from the cache. */
-    for (ssize_t got; (got = ftmr_read_at(file, part->at, FTMR_WRITE_BYTES, part->bytes)) > 0;) {
+    while ((got = ftmr_read_at(file, part->at, FTMR_WRITE_BYTES, part->bytes)) > 0) {
         part->at += got;
         ftmr_part_flush(part);
     }
+    int reason = errno;
     ftmr_close_file(file);
+    errno = reason;
+    return got == 0;
 }
 
 FTMR_HOT void ftmr_part_advance(ftmr_part *part, char *at)

@@ -44,17 +44,18 @@ FTMR_FN void ftmr_summarise_part(ftmr_task *task, uint64_t records)
 }
 
 /* Leaves the size and digest of a part's file in `task->part`. */
-FTMR_FN void ftmr_read_part_back(ftmr_task *task, uint32_t index)
+FTMR_FN bool ftmr_read_part_back(ftmr_task *task, uint32_t index)
 {
     ftmr_path path = ftmr_part_path(task->stage, index);
-    if (ftmr_part_open(&task->part, task->status, NULL, task->stage->call.output_path))
-        ftmr_part_read_back(&task->part, path.text);
+    return ftmr_part_open(&task->part, task->status, NULL, task->stage->call.output_path) &&
+           ftmr_part_read_back(&task->part, path.text);
 }
 
 FTMR_FN void ftmr_compare_part(ftmr_task *task)
 {
     ftmr_digest made = task->part.digest;
-    ftmr_read_part_back(task, task->index);
+    if (!ftmr_read_part_back(task, task->index))
+        ftmr_file_error(task->status, "read output", task->stage->call.output_path);
     if (ftmr_digest_equal(made, task->part.digest))
         return;
     task->raised |= !task->status->code;

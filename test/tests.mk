@@ -60,6 +60,9 @@ $(BUILD)/unit/%: test/unit/%.c $(UNIT_FILES)
 	@mkdir -p $(@D); echo "cc $@"
 	@$(COMPILE) $(TEST_FLAGS) -lcmocka
 
+# These take longer to optimise than to run.
+$(BACKENDS:%=$(BUILD)/%/host) $(BUILD)/unit/plan_test $(BUILD)/unit/protocol_test: TEST_FLAGS += -O0
+
 $(BUILD)/unit/portable_test: test/unit/base_test.c $(UNIT_FILES)
 	@mkdir -p $(@D); echo "cc $@"
 	@$(COMPILE) $(TEST_FLAGS) -DFTMR_PORTABLE -lcmocka

@@ -11,6 +11,8 @@
 #include "../worker/task.h"
 #include "schedule.h"
 
+enum { FTMR_MOST_SAVE_RETRIES = 3 };
+
 /* Which ranks save together, and how far they are. */
 typedef struct {
     bool due, saved_in_stage;
@@ -21,6 +23,7 @@ typedef struct {
     ftmr_bits offered;
     uint32_t offers, swept_stage;
     double first_offered;
+    unsigned retries; /* Since the last report. Endless ones would make a hung job look busy. */
 } ftmr_saving;
 
 /* Of the task that is running. */

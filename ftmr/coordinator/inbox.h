@@ -45,6 +45,7 @@ FTMR_FN void ftmr_receive_report(ftmr_coordinator *co, ftmr_delivery delivery)
     if (!ftmr_is_of_this_stage(co, report.signature))
         return;
     co->saving.has_news = true;
+    co->saving.retries = 0;
     if (!report.abstains)
         ftmr_cast_ballot(&co->votes, stage, delivery.rank, report, delivery.data,
                          delivery.is_intact);

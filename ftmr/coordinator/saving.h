@@ -106,7 +106,7 @@ FTMR_FN void ftmr_heed_writes(ftmr_coordinator *co)
     if (!co->checkpoints->write_failed)
         return;
     co->checkpoints->write_failed = false;
-    co->saving.has_news = true;
+    co->saving.has_news |= co->saving.retries++ < FTMR_MOST_SAVE_RETRIES;
     co->round.own.flags |= FTMR_ROUND_SAVE_FAILED;
     ftmr_forget_saves(co->store);
 }

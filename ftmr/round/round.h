@@ -129,8 +129,7 @@ FTMR_FN void ftmr_receive(ftmr_round *round, int rank, ftmr_piece *piece)
     FTMR_ASSERT(!link->last_heard);
     FTMR_ASSERT(!link->fence_heard || kind == FTMR_FRAME_STATUS || kind == FTMR_FRAME_LAST);
 
-    if (kind != FTMR_FRAME_ALL_OFFERED) /* With a full disk it keeps coming, in a hung job too. */
-        FTMR_HEARTBEAT_RAISE(activity);
+    FTMR_HEARTBEAT_RAISE(activity);
     if (kind == FTMR_FRAME_RECORDS || kind == FTMR_FRAME_GROUPS) {
         ftmr_receive_data(round, rank, piece);
         return;

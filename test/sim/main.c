@@ -27,7 +27,7 @@ static void run_seeds(totals *all)
         sigaction(crashes[i], &(struct sigaction){.sa_handler = on_crash, .sa_flags = SA_ONSTACK},
                   NULL);
     for (uint64_t seed; (seed = __atomic_fetch_add(&all->next, 1, __ATOMIC_RELAXED)) < all->end;) {
-        alarm(world.verbose ? 0 : 300); /* For a loop that never calls the platform. */
+        alarm(world.verbose ? 0 : 120); /* For a loop that never calls the platform. */
         run_trial(seed);
         __atomic_fetch_add(&all->digest, world.digest, __ATOMIC_RELAXED);
         __atomic_fetch_add(&all->finished, 1, __ATOMIC_RELAXED);

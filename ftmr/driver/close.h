@@ -10,17 +10,18 @@
 FTMR_FN void ftmr_wind_up(ftmr_job *job, const void *context, ftmr_bytes *answer)
 {
     ftmr_coordinator *co = &job->coordinator;
-    (void)context, (void)answer;
+    const ftmr_status *outcome = (const ftmr_status *)context;
+    (void)answer;
     ftmr_clear_progress(co);
     ftmr_announce_recovery(co);
     if (!job->backend.saves || job->checkpoints.lock >= 0) /* Or it may be another copy's. */
-        ftmr_clear_directory(&job->checkpoints, co->halted != 0);
+        ftmr_clear_directory(&job->checkpoints, outcome->code != 0);
     ftmr_write_json(job, job->settings.report.text, ftmr_write_report);
     ftmr_write_json(job, job->settings.trace.text, ftmr_write_trace);
-    if (co->halted == FTMR_STOPPED)
-        ftmr_log("%s; run the same command again to go on", job->status.message);
-    else if (co->halted && !job->keeps_errors)
-        ftmr_log("error: %s", job->status.message);
+    if (outcome->code == FTMR_STOPPED)
+        ftmr_log("%s; run the same command again to go on", outcome->message);
+    else if (outcome->code && !job->keeps_errors)
+        ftmr_log("error: %s", outcome->message);
 }
 
 /* The last round of a job that has not halted. Ranks that are still in a stage meet it, and then
@@ -51,20 +52,22 @@ FTMR_FN int ftmr_close(ftmr_job *job)
     job->checkpoints.enabled = false;
     co->is_closing = true;
     job->lineage.signature = 0;
-    ftmr_synchronise(co); /* No rank may still be writing when the files are removed. */
-    int status = co->halted;
+    ftmr_synchronise(co);            /* No rank may still be writing when the files are removed. */
+    ftmr_status outcome = FTMR_ZERO; /* No later error changes it. */
+    ftmr_end_with(&outcome, co->halted, "%s",
+                  co->round.agreed.code ? co->round.agreed.message : job->status.message);
     bool told_of_signal = co->was_signalled;
     for (bool sent = !job->settings.report.text[0] && !job->settings.trace.text[0]; !sent;
          sent = ftmr_end_round(co))
         ftmr_send_metrics(co);
     if (!co->halted)
         ftmr_tell_of_unmet_faults(&job->injector, co->members.ranks, ftmr_leads(&co->members));
-    ftmr_ask_leader(job, ftmr_wind_up, NULL);
+    ftmr_ask_leader(job, ftmr_wind_up, &outcome);
     ftmr_transport_agree_to_leave(&co->transport);
     ftmr_copier_stop(&job->checkpoints.copier);
     ftmr_free_job(job);
-    ftmr_process_leave(status, told_of_signal);
-    return status;
+    ftmr_process_leave(outcome.code, told_of_signal);
+    return outcome.code;
 }
 
 #endif

@@ -53,9 +53,8 @@ static void a_reader_and_a_mapper_on_literal_text(void **state)
     ftmr_job *job = ftmr_test_open(NULL);
     counts_list words = counts_gather(count_words(text(job, "again\r\n  again")));
     (void)state;
-    assert_int_equal(words.count, 1);
-    assert_true(ftmr_str_equal(words.at[0].key, ftmr_cstr("again")));
-    assert_int_equal(words.at[0].value, 2);
+    assert_true(words.count == 1 && ftmr_str_equal(words.at[0].key, ftmr_cstr("again")) &&
+                words.at[0].value == 2);
     free(words.at);
     assert_int_equal(ftmr_close(job), 0);
 }
@@ -66,9 +65,7 @@ static void a_reducer_on_literal_records(void **state)
     ftmr_job *job = ftmr_test_open(NULL);
     totals_list sums = totals_gather(sum_uses(by_length_from_arrays(job, lengths, uses, 3)));
     (void)state;
-    assert_int_equal(sums.count, 2);
-    assert_int_equal(sums.at[1].key, 5);
-    assert_int_equal(sums.at[1].value, 30);
+    assert_true(sums.count == 2 && sums.at[1].key == 5 && sums.at[1].value == 30);
     free(sums.at);
     assert_int_equal(ftmr_close(job), 0);
 }
@@ -80,8 +77,7 @@ static void a_whole_job_with_a_death(void **state)
     totals_list sums =
         totals_gather(sum_uses(group_by_length(count_words(text(job, "to be or not to be")))));
     (void)state;
-    assert_int_equal(sums.count, 2);
-    assert_int_equal(sums.at[0].value, 5);
+    assert_true(sums.count == 2 && sums.at[0].value == 5);
     free(sums.at);
     assert_int_equal(ftmr_close(job), 0);
 }

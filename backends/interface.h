@@ -7,11 +7,11 @@
 
 /* Data that this rank holds, and that could be copied or saved. */
 typedef struct {
-    bool is_run;        /* Its runs of a dataset; otherwise the blocks of one task. */
-    bool from_datasets; /* To make it again takes other datasets, and not only files or numbers, */
-    bool inputs_are_kept; /* and those are kept for that. */
+    bool from_datasets; /* To make it again takes other datasets, and not only files or numbers. */
     bool is_irreplaceable;
+    uint32_t workers;
     size_t bytes;
+    size_t logged_bytes; /* The rest of a task's blocks, where these are the runner's own. */
     double work_seconds; /* That would be lost with it. */
 } ftmr_candidate;
 
@@ -30,6 +30,9 @@ typedef struct {
      * there are none. */
     uint32_t (*holders)(uint32_t replicas);
     bool (*copies)(ftmr_candidate data);
+
+    /* Which tasks' blocks their sender keeps, while the budget allows. NULL for none. */
+    bool (*logs)(ftmr_candidate data);
 
     /* What goes into a checkpoint. NULL if there are none. */
     bool (*saves)(ftmr_candidate data);

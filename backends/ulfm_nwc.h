@@ -1,4 +1,4 @@
-/* ulfm-nwc, not work-conserving: nothing is saved, and survivors recompute what was lost.
+/* ulfm-nwc, not work-conserving: nothing is copied or saved, and survivors recompute what was lost.
  *
  * Recovery never revokes or shrinks: in Open MPI 5.0, a death during a shrink crashes survivors. */
 #ifndef FTMR_BACKENDS_ULFM_NWC_H
@@ -7,6 +7,20 @@
 #include "interface.h"
 
 #ifdef FTMR_HAS_ULFM
+/* Data is worth keeping twice if at this rate that takes no longer than the work that it protects.
+ * Fresh memory is filled some forty times as fast, so it costs a few percent at most. */
+#define FTMR_COPY_BYTES_PER_SECOND 4e7
+
+FTMR_INLINE bool ftmr_is_cheap_to_keep(ftmr_candidate data)
+{
+    return (double)data.bytes <= data.work_seconds * FTMR_COPY_BYTES_PER_SECOND;
+}
+
+/* Of two ranks, a log would spare only half of the tasks. */
+FTMR_FN bool ftmr_is_worth_logging(ftmr_candidate data)
+{
+    return data.workers > 2 || ftmr_is_cheap_to_keep(data);
+}
 FTMR_FN bool ftmr_join_survivors(ftmr_status *status, MPI_Comm given, MPI_Comm *own)
 {
     MPI_Errhandler hosts = ftmr_comm_return_errors(given); /* The new communicator inherits this. */
@@ -32,6 +46,7 @@ FTMR_FN ftmr_backend ftmr_ulfm_nwc(void)
     backend.survivors = ftmr_comm_shrink;
     backend.find_dead = ftmr_comm_find_dead;
     backend.agree = ftmr_comm_agree;
+    backend.logs = ftmr_is_worth_logging;
     return backend;
 }
 #endif

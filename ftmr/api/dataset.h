@@ -116,6 +116,7 @@ FTMR_INLINE uint64_t ftmr_no_prefix(ftmr_str key)
         #K ", " #V,                                                                            \
         (size_t)ftmr_size_of_##K,                                                              \
         (size_t)ftmr_size_of_##V,                                                              \
+        ftmr_has_reals_##V,                                                                    \
         name##_ftmr_layout,                                                                    \
         ftmr_unifier_of_##K,                                                                   \
         FTMR_OR_ELSE(FTMR_IF_GIVEN(combine), name##_ftmr_combine) NULL,                        \

@@ -136,6 +136,7 @@ FTMR_HOT void ftmr_unify_field(ftmr_str *bytes, size_t size, int kind)
 
 /* `has_reals` says whether `unify` has anything to do to `bytes_`. */
 #define FTMR_AS_KEY(type, has_reals, unify)                                    \
+    enum { ftmr_has_reals_##type = (has_reals) };                              \
     FTMR_INLINE void ftmr_unifier_of_##type(char *key_, size_t size_)          \
     {                                                                          \
         ftmr_str bytes_ = ftmr_str_of(key_, size_);                            \

@@ -28,13 +28,34 @@ FTMR_FN void ftmr_bits_remove(ftmr_bits *bits, uint32_t member)
         bits->at[member / 8] = (char)(bits->at[member / 8] & ~(1 << member % 8));
 }
 
-FTMR_FN void ftmr_bits_add_below(ftmr_status *status, ftmr_bits *bits, uint32_t end)
+FTMR_FN void ftmr_bits_add_range(ftmr_status *status, ftmr_bits *bits, uint32_t first, uint32_t end)
 {
-    for (uint32_t member = 0; member < end; member++)
-        ftmr_bits_add(status, bits, member);
+    while (first < end && end % 8)
+        ftmr_bits_add(status, bits, --end);
+    while (first < end && first % 8)
+        ftmr_bits_add(status, bits, first++);
+    if (first >= end)
+        return;
+    ftmr_bits_add(status, bits, end - 1);
+    memset(bits->at + first / 8, 0xff, (end - first) / 8);
 }
 
-FTMR_OUTLINE void ftmr_bits_merge(ftmr_status *status, ftmr_bits *bits, ftmr_str other)
+FTMR_FN void ftmr_bits_add_below(ftmr_status *status, ftmr_bits *bits, uint32_t end)
+{
+    ftmr_bits_add_range(status, bits, 0, end);
+}
+
+FTMR_FN void ftmr_bits_subtract(ftmr_bits *bits, const ftmr_bits *other)
+{
+    size_t at = 0, size = ftmr_min(bits->count, other->count);
+    for (; at + 8 <= size; at += 8)
+        ftmr_store_u64(bits->at + at,
+                       ftmr_load_u64(bits->at + at) & ~ftmr_load_u64(other->at + at));
+    for (; at < size; at++)
+        bits->at[at] = (char)(bits->at[at] & ~other->at[at]);
+}
+
+FTMR_FN void ftmr_bits_merge(ftmr_status *status, ftmr_bits *bits, ftmr_str other)
 {
     size_t at = 0;
     if (other.size > bits->count)
@@ -53,8 +74,18 @@ FTMR_FN uint32_t ftmr_bits_next(const ftmr_bits *bits, uint32_t from)
         unsigned rest = (unsigned)(unsigned char)bits->at[from / 8] >> from % 8;
         if (rest)
             return from + (uint32_t)__builtin_ctz(rest);
+        while (from / 8 + 9 <= bits->count && !ftmr_load_u64(bits->at + from / 8 + 1))
+            from += 64;
     }
     return FTMR_NO_BIT;
+}
+
+/* The least number from `from` on that is no member. */
+FTMR_FN uint32_t ftmr_bits_next_absent(const ftmr_bits *bits, uint32_t from)
+{
+    while (ftmr_bits_has(bits, from))
+        from += from / 8 + 8 <= bits->count && !~ftmr_load_u64(bits->at + from / 8) ? 56 : 1;
+    return from;
 }
 
 /* The same, but past the greatest it goes round to the least. */
@@ -73,9 +104,24 @@ FTMR_FN bool ftmr_bits_any(const ftmr_bits *bits) { return ftmr_bits_next(bits, 
 FTMR_FN uint32_t ftmr_bits_count(const ftmr_bits *bits)
 {
     uint32_t count = 0;
-    for (size_t i = 0; i < bits->count; i++)
-        count += (uint32_t)__builtin_popcount((unsigned char)bits->at[i]);
+    size_t at = 0;
+    for (; at + 8 <= bits->count; at += 8)
+        count += (uint32_t)__builtin_popcountll(ftmr_load_u64(bits->at + at));
+    for (; at < bits->count; at++)
+        count += (uint32_t)__builtin_popcount((unsigned char)bits->at[at]);
     return count;
+}
+
+/* Makes `*slice` the `count` numbers from `first` on, counted from there. */
+FTMR_FN void ftmr_bits_slice(ftmr_status *status, ftmr_bits *slice, const ftmr_bits *bits,
+                             uint32_t first, uint32_t count)
+{
+    slice->count = 0;
+    for (uint32_t from = first, end; (from = ftmr_bits_next(bits, from)) < first + count;
+         from = end) {
+        end = (uint32_t)ftmr_min(ftmr_bits_next_absent(bits, from), first + count);
+        ftmr_bits_add_range(status, slice, from - first, end - first);
+    }
 }
 
 #endif

@@ -34,6 +34,9 @@ FTMR_FN FTMR_PRINTF(3) bool ftmr_end_with(ftmr_status *status, int code, const c
     return false;
 }
 
+/* For a caller that has another use for the error that it has just met. */
+FTMR_INLINE void ftmr_take_back_error(ftmr_status *status) { status->code = FTMR_DONE; }
+
 #define FTMR_ERROR(status, ...) (ftmr_end_with(status, FTMR_FAILED, __VA_ARGS__), false)
 
 /* Reports errno as the reason why `action`, such as "read", failed on `path`. */

@@ -46,6 +46,7 @@ FTMR_FN void ftmr_note_batch(ftmr_checkpoints *checkpoints, const ftmr_batch *ba
     if (batch->error && batch->error != ECANCELED) {
         checkpoints->error = batch->error;
         checkpoints->write_failed = true;
+        checkpoints->journal.written = 0;
         if (!checkpoints->warnings++ && checkpoints->status->code != FTMR_FAILED)
             ftmr_log("rank %d cannot write a checkpoint in %s: %s; the last good checkpoint stays",
                      checkpoints->rank, checkpoints->job_directory.text, strerror(batch->error));

@@ -68,7 +68,8 @@ FTMR_FN void ftmr_take_inventory(ftmr_checkpoints *checkpoints, const char *dire
         bool is_data = !ftmr_is_progress_file(*name);
         if (ftmr_number_in_name(*name) == UINT32_MAX)
             continue;
-        if (ftmr_stage_of_file(*name) + (is_data && !last.known.size) >= stages)
+        if (ftmr_stage_of_file(*name) + (is_data && !last.known.size && last.tasks.size <= 1) >=
+            stages)
             ftmr_remove_file(path.text);
         else if (is_data)
             ftmr_bits_add(checkpoints->status, &checkpoints->on_disk, ftmr_number_in_name(*name));

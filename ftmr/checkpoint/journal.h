@@ -5,7 +5,7 @@
 
 #include "../io/journal_head.h"
 #include "../io/libraries.h"
-#include "../job/result.h"
+#include "../job/ledger.h"
 #include "../job/settings.h"
 
 /* Results, such as gathered datasets, are stored while they take a small part of what is left of
@@ -17,10 +17,11 @@ typedef struct {
     const ftmr_settings *settings;
     uint64_t program; /* A fingerprint of the executable. */
     ftmr_bytes command, libraries;
-    ftmr_bytes entries;        /* Of this launch's finished stages. */
-    ftmr_bytes saved;          /* All that a restart has read, */
-    ftmr_str to_replay;        /* and the entries of it that are left. */
-    uint32_t uncounted_stages; /* So many came from a journal of version 1. */
+    ftmr_bytes entries;             /* Of this launch's finished stages. */
+    size_t written, appended_bytes; /* Of those, what its file has; and how that has grown. */
+    ftmr_bytes saved;               /* All that a restart has read, */
+    ftmr_str to_replay;             /* and the entries of it that are left. */
+    uint32_t uncounted_stages;      /* So many came from a journal of version 1. */
 } ftmr_journal;
 
 FTMR_FN void ftmr_journal_free(ftmr_journal *journal)
@@ -48,23 +49,28 @@ FTMR_FN bool ftmr_can_replay(const ftmr_journal *journal, const ftmr_stage *stag
            stage->result.bytes.count <= (FTMR_JOURNAL_ROOM_BYTES - used) / 16 + 4 * FTMR_KIB;
 }
 
-FTMR_FN void ftmr_pack_stage(const ftmr_journal *journal, const ftmr_stage *stage,
-                             ftmr_bytes *packed)
+FTMR_FN void ftmr_pack_stage(const ftmr_journal *journal, ftmr_stage *stage, ftmr_bytes *packed)
 {
     ftmr_status *status = journal->lineage->status;
     ftmr_bytes body = FTMR_ZERO;
     bool replays = ftmr_can_replay(journal, stage);
     ftmr_pack_number(status, &body, replays && stage->finished);
     ftmr_pack_bytes(status, &body, stage->known.at, replays ? stage->known.count : 0);
-    for (uint32_t task = 0; replays && task < stage->all_tasks; task++) {
-        if (!ftmr_bits_has(&stage->known, task))
+    for (uint32_t entry = 0; replays && entry < stage->entries; entry++) {
+        if (!ftmr_bits_has(&stage->known, entry))
             continue;
-        ftmr_bytes_add(status, &body, &stage->digests[task], sizeof(ftmr_digest));
+        ftmr_bytes_add(status, &body, &stage->digests[entry], sizeof(ftmr_digest));
         if (!stage->finished)
-            ftmr_pack_bytes(status, &body, stage->results[task].at, stage->results[task].count);
+            ftmr_pack_bytes(status, &body, stage->results[entry].at, stage->results[entry].count);
+    }
+    if (replays && !stage->finished && stage->entry_shift) {
+        ftmr_bytes fragments = FTMR_ZERO;
+        ftmr_pack_outcomes(status, &stage->fragments, &fragments);
+        ftmr_pack_bytes(status, &body, fragments.at, fragments.count);
+        free(fragments.at);
     }
     if (replays && stage->finished) {
-        ftmr_result_pack(status, &stage->result, &body);
+        ftmr_store_result(status, &stage->result, journal->lineage->layout.is_version_1, &body);
         FTMR_EACH_OUTPUT (dataset, stage)
             ftmr_pack_number(status, &body, dataset->records);
     }
@@ -74,6 +80,26 @@ FTMR_FN void ftmr_pack_stage(const ftmr_journal *journal, const ftmr_stage *stag
     ftmr_pack_number(status, packed, stage->signature);
     ftmr_pack_bytes(status, packed, body.at, body.count);
     free(body.at);
+}
+
+/* In version 1, a follow-up gave its partition's records as bytes. */
+FTMR_FN void ftmr_replay_entry(ftmr_stage *stage, uint32_t entry, ftmr_digest digest,
+                               ftmr_str packed)
+{
+    ftmr_status *status = stage->lineage->status;
+    ftmr_str rest = packed, records = ftmr_unpack_bytes(&rest);
+    ftmr_result result = FTMR_ZERO;
+    ftmr_bytes converted = FTMR_ZERO;
+    if (stage->lineage->layout.is_version_1 && entry >= stage->tasks && stage->outputs[0] &&
+        records.size == 8) {
+        const ftmr_far_slot tally = {(entry - stage->tasks) / stage->lineage->layout.partitions,
+                                     ftmr_load_u64(records.data)};
+        ftmr_add_to_slot(status, &result.tallies, tally, false);
+        ftmr_result_pack(status, &result, &converted);
+    }
+    ftmr_learn_entry(stage, entry, digest, converted.count ? ftmr_view(&converted) : packed);
+    ftmr_result_free(&result);
+    free(converted.at);
 }
 
 /* Gives a new stage what the journal has of it. False if the journal has another call here. */
@@ -89,54 +115,70 @@ FTMR_FN bool ftmr_replay_stage(ftmr_journal *journal, ftmr_stage *stage)
     journal->to_replay = rest;
     stage->on_trial = true;
     ftmr_bits_merge(status, &known, entry.known);
-    for (uint32_t task = 0; task < stage->all_tasks; task++) {
+    for (uint32_t number = 0; number < stage->entries; number++) {
         ftmr_digest digest;
-        if (!ftmr_bits_has(&known, task) || body.size < sizeof digest)
+        if (!ftmr_bits_has(&known, number) || body.size < sizeof digest)
             continue;
         memcpy(&digest, ftmr_take(&body, sizeof digest).data, sizeof digest);
-        ftmr_learn(stage, task, digest, entry.finished ? ftmr_cstr("") : ftmr_unpack_bytes(&body));
+        ftmr_replay_entry(stage, number, digest,
+                          entry.finished ? ftmr_cstr("") : ftmr_unpack_bytes(&body));
         stage->attempted = true;
     }
     free(known.at);
+    if (!entry.finished && stage->entry_shift) {
+        ftmr_learn(stage, ftmr_unpack_bytes(&body));
+        stage->attempted |= stage->fragments.count != 0;
+    }
     if (entry.finished) {
-        ftmr_result_add(status, &stage->result, &body);
+        ftmr_load_result(status, &stage->result, journal->lineage->layout.is_version_1, &body);
         FTMR_EACH_OUTPUT (dataset, stage)
             dataset->records = ftmr_unpack_number(&body);
         ftmr_forget_task_results(stage);
         stage->attempted = stage->finished = true;
     }
     ftmr_mark mark;
-    for (uint32_t task = 0; body.size >= sizeof mark; task++) {
+    for (uint32_t number = 0; body.size >= sizeof mark; number++) {
         memcpy(&mark, ftmr_take(&body, sizeof mark).data, sizeof mark);
-        ftmr_learn_mark(stage, task, mark);
+        ftmr_learn_mark(stage, number, mark);
     }
     return true;
 }
 
 FTMR_FN ftmr_head_of_journal ftmr_journal_head(const ftmr_journal *journal)
 {
+    const ftmr_layout *layout = &journal->lineage->layout;
     ftmr_head_of_journal head = FTMR_ZERO;
     head.program = journal->program;
     head.partitions_setting = journal->settings->partitions;
     head.split_setting = journal->settings->split_bytes;
     head.seed = journal->settings->seed;
     head.votes = journal->settings->quorum > 1;
-    head.partitions = journal->lineage->partitions;
+    head.partitions = layout->parts;
+    head.has_grains = !layout->is_version_1;
+    head.part_shift = layout->part_shift;
+    head.partition_shift = layout->partition_shift;
+    head.least_tasks = layout->least_tasks;
     return head;
 }
 
-/* The whole journal as it stands, with the stage under way. NULL if memory has run out. */
+/* The journal as it stands, with the stage under way, but without what its file has. Once that is
+ * mostly out of date, it starts anew. NULL if memory has run out. */
 FTMR_FN ftmr_piece *ftmr_journal_piece(ftmr_journal *journal, ftmr_pager *pager)
 {
     ftmr_status *status = pager->status;
     const ftmr_lineage *lineage = journal->lineage;
-    const ftmr_stage *last = lineage->stages.at[lineage->stages.count - 1];
+    ftmr_stage *last = lineage->stages.at[lineage->stages.count - 1];
     ftmr_head_of_journal head = ftmr_journal_head(journal);
     ftmr_bytes packed = FTMR_ZERO;
     head.saved_at = ftmr_calendar_seconds();
     head.tasks = last->tasks;
-    FTMR_EACH_BIT (task, &last->known)
+    ftmr_bits known = FTMR_ZERO;
+    ftmr_list_known(last, &known);
+    FTMR_EACH_BIT (task, &known)
         head.tasks_done += task < last->tasks;
+    free(known.at);
+    if (journal->appended_bytes > 2 * journal->entries.count + FTMR_MIB)
+        journal->written = 0;
     FTMR_EACH (stage, lineage->stages)
         head.stages_done += (*stage)->finished && (*stage)->all_tasks;
     ftmr_list_libraries(status, &journal->libraries);
@@ -146,11 +188,15 @@ FTMR_FN ftmr_piece *ftmr_journal_piece(ftmr_journal *journal, ftmr_pager *pager)
     ftmr_bytes_add(status, &packed, journal->libraries.at, head.library_bytes);
     ftmr_pack_bytes(status, &packed, journal->command.at, journal->command.count);
     ftmr_pack_text(status, &packed, last->call.name);
-    ftmr_bytes_add(status, &packed, journal->entries.at, journal->entries.count);
+    ftmr_bytes_add(status, &packed, ftmr_view(&journal->entries).data + journal->written,
+                   journal->entries.count - journal->written);
     if (!last->finished)
         ftmr_pack_stage(journal, last, &packed);
-    ftmr_piece *piece =
-        ftmr_piece_of(pager, ftmr_frame_of(FTMR_FRAME_JOURNAL, 0, 0, 0), ftmr_view(&packed));
+    ftmr_frame frame = ftmr_frame_of(FTMR_FRAME_JOURNAL, 0, 0, 0);
+    frame.kept_bytes = journal->written;
+    ftmr_piece *piece = ftmr_piece_of(pager, frame, ftmr_view(&packed));
+    journal->appended_bytes = journal->written ? journal->appended_bytes + packed.count : 0;
+    journal->written = piece ? journal->entries.count : 0;
     free(packed.at);
     return piece;
 }

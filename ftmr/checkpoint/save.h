@@ -45,10 +45,15 @@ FTMR_FN void ftmr_write_checkpoint(ftmr_checkpoints *checkpoints, ftmr_store *st
     FTMR_EACH (dataset, store->resident)
         if ((*dataset)->to_save.count)
             ftmr_add_data_file(checkpoints, batch, *dataset, partitions);
-    if (with_journal)
-        ftmr_add_to_file(checkpoints,
-                         ftmr_add_file_op(checkpoints, batch, FTMR_WRITE_FILE, "journal"),
-                         ftmr_journal_piece(&checkpoints->journal, checkpoints->pager));
+    ftmr_piece *journal =
+        with_journal ? ftmr_journal_piece(&checkpoints->journal, checkpoints->pager) : NULL;
+    if (journal)
+        ftmr_add_to_file(
+            checkpoints,
+            ftmr_add_file_op(checkpoints, batch,
+                             journal->frame.kept_bytes ? FTMR_EXTEND_JOURNAL : FTMR_START_JOURNAL,
+                             "journal"),
+            journal);
     FTMR_EACH (name, checkpoints->spent_files)
         ftmr_add_file_op(checkpoints, batch, FTMR_REMOVE_FILE, *name);
     ftmr_names_free(&checkpoints->spent_files);

@@ -5,11 +5,11 @@
 #define FTMR_COORDINATOR_COORDINATOR_H
 
 #include "../checkpoint/checkpoints.h"
-#include "../round/ending.h"
-#include "../store/store.h"
+#include "../round/wave.h"
+#include "../store/log.h"
 #include "../vote/audit.h"
 #include "../worker/task.h"
-#include "schedule.h"
+#include "balance.h"
 
 enum { FTMR_MOST_SAVE_RETRIES = 3 };
 
@@ -28,9 +28,29 @@ typedef struct {
 
 /* Of the task that is running. */
 typedef struct {
-    bool is_running, save_due, has_progress_file;
+    bool is_running, save_due, has_progress_file, may_suspend;
     double saved;
 } ftmr_supervision;
+
+/* A long task that was broken off for a recovery, and goes on after it. */
+typedef struct {
+    const ftmr_stage *stage;
+    uint32_t task;
+    ftmr_pieces snapshot;
+    ftmr_mark mark;
+} ftmr_suspension;
+
+/* What this rank has to tell of a round's tasks, and what it has been told. */
+typedef struct {
+    ftmr_outcomes own;  /* Not committed yet. */
+    ftmr_bytes notes;   /* Marks and votes, */
+    size_t notes_sent;  /* of which so many bytes have gone. */
+    ftmr_bytes delayed; /* Outcomes whose blocks are still being passed on. */
+    ftmr_bytes last;    /* Those that were committed last, which a death may keep from others. */
+    size_t unreported_bytes; /* Of blocks. */
+    bool tells_load;
+    double next_wave, next_report, next_idle_wave;
+} ftmr_reports;
 
 typedef struct {
     ftmr_bits dead, orphans; /* Ranks, and the partitions that they owned. */
@@ -56,23 +76,29 @@ typedef struct {
     ftmr_members members;
     ftmr_round round;
     ftmr_schedule schedule;
+    ftmr_reports reports;
+    ftmr_bits known_tasks; /* Those of the stage that had run before this round. */
     ftmr_votes votes;
     ftmr_saving saving;
     ftmr_supervision supervision;
+    ftmr_suspension suspension;
+    bool may_find_progress; /* The stage has been tried before, in this launch or another. */
+    bool lacks_input;       /* What was lent to it for a task came damaged. */
     ftmr_recovery recovery, recovered; /* The one under way; and the sums of all. */
     uint32_t renewed_epoch; /* The last in which idle datasets were brought to their holders. */
     size_t unfolded_bytes;
-    double polled, folded, shown;
+    double polled, folded, copied, shown;
     bool on_terminal, line_shown;
 } ftmr_coordinator;
 
 FTMR_FN void ftmr_coordinator_free(ftmr_coordinator *co)
 {
-    void *lists[] = {co->saving.offered.at, co->recovery.dead.at, co->recovery.orphans.at};
+    void *lists[] = {co->known_tasks.at, co->saving.offered.at, co->recovery.dead.at,
+                     co->recovery.orphans.at};
     FTMR_FREE_ALL(lists);
     ftmr_votes_free(&co->votes);
     ftmr_schedule_free(&co->schedule);
-    ftmr_round_free(&co->round);
+    ftmr_news_clear(&co->round.agreed);
     ftmr_members_free(&co->members);
     ftmr_transport_close(&co->transport);
 }
@@ -80,7 +106,7 @@ FTMR_FN void ftmr_coordinator_free(ftmr_coordinator *co)
 /* Whether this rank knows that the job is to end, though that may not be agreed yet. */
 FTMR_FN bool ftmr_is_ending(const ftmr_coordinator *co)
 {
-    return co->status->code || co->round.heard.code;
+    return co->status->code || co->round.latest.status.code;
 }
 
 /* Whether this rank tells the user how things go. */

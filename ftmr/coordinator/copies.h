@@ -1,5 +1,8 @@
 /* Sending copies of partitions, and keeping those that the backend wants in another rank's memory.
- */
+ *
+ * A dataset that has no copy keeps its inputs, so that what a death costs is the work since the
+ * last copy. The backend weighs that against the bytes, at the start of each stage: by then a loop
+ * has dropped its messages. */
 #ifndef FTMR_COORDINATOR_COPIES_H
 #define FTMR_COORDINATOR_COPIES_H
 
@@ -9,124 +12,121 @@
 /* The one way in which a copy travels, wherever it is from and whatever it is for. */
 FTMR_FN void ftmr_send_copy(ftmr_transport *transport, const ftmr_pieces *copy, int rank)
 {
-    FTMR_EACH (piece, *copy)
-        ftmr_transport_send(transport, rank, *piece);
+    if (copy->count)
+        ftmr_send_enclosing(transport, rank, copy->at, copy->count - 1,
+                            ftmr_share(copy->at[copy->count - 1]));
 }
 
-FTMR_FN void ftmr_send_partition(ftmr_coordinator *co, const ftmr_dataset *dataset, uint32_t index,
-                                 const ftmr_bits *known, bool to_save, int rank)
+FTMR_FN void ftmr_send_partition(ftmr_coordinator *co, const ftmr_dataset *dataset,
+                                 const ftmr_partition *partition, const ftmr_bits *known,
+                                 bool to_save, int rank)
 {
     ftmr_pieces copy = FTMR_ZERO;
-    ftmr_copy_partition(co->store, dataset, index, known, to_save, &copy);
+    ftmr_copy_partition(co->store, dataset, partition, known, to_save, &copy);
     ftmr_send_copy(&co->transport, &copy, rank);
     ftmr_release_all(&co->store->pager, &copy);
-}
-
-FTMR_FN void ftmr_receive_copy(ftmr_coordinator *co, ftmr_delivery delivery)
-{
-    ftmr_copy_summary summary = ftmr_unpack_copy_summary(delivery.message);
-    ftmr_dataset *dataset =
-        delivery.is_intact ? ftmr_take_copy(co->store, delivery.data, delivery.message) : NULL;
-    if (dataset && !summary.to_save && !ftmr_own_index(&co->members, summary.partition))
-        dataset->copied_epoch = 0;
 }
 
 /* Whether partitions have a holder that only keeps a copy. */
 FTMR_FN bool ftmr_has_standbys(const ftmr_coordinator *co)
 {
-    return co->members.plan.copies > co->settings->replicas;
+    return co->members.plan.copies > co->members.replicas && co->members.plan.workers > 1;
 }
 
-FTMR_FN ftmr_candidate ftmr_candidate_of(const ftmr_stage *stage, bool is_run, size_t bytes,
-                                         double work_seconds)
+FTMR_FN ftmr_candidate ftmr_candidate_of(const ftmr_coordinator *co, const ftmr_stage *stage,
+                                         size_t bytes, double work_seconds)
 {
-    ftmr_candidate data = {is_run, ftmr_reads_partitions(stage),
-                           false,  ftmr_is_from_arrays(stage),
-                           bytes,  work_seconds};
+    ftmr_candidate data = {ftmr_reads_partitions(stage),
+                           ftmr_is_from_arrays(stage),
+                           co->members.plan.workers,
+                           bytes,
+                           0,
+                           work_seconds};
     return data;
 }
 
-/* ---- Deferring. What a stage makes is often dropped after the next one, as a loop's messages are.
- * So until then its inputs are kept, and the backend may do without a copy. */
-
-FTMR_FN void ftmr_set_deferred(ftmr_dataset *dataset, bool defers)
-{
-    if (dataset->defers_copy == defers)
-        return;
-    dataset->defers_copy = defers;
-    FTMR_EACH_INPUT (member, dataset->stage) {
-        FTMR_ASSERT(defers || (*member)->dependants);
-        (*member)->dependants += defers ? 1 : UINT32_MAX;
-    }
-}
-
-/* Before a stage runs. Never two in a row, so that a death costs at most two stages. */
-FTMR_FN void ftmr_defer_copies(const ftmr_coordinator *co, const ftmr_stage *stage)
-{
-    bool defers = ftmr_has_standbys(co) && ftmr_reads_partitions(stage);
-    FTMR_EACH_INPUT (member, stage)
-        defers &= !(*member)->defers_copy;
-    FTMR_EACH_OUTPUT (dataset, stage)
-        ftmr_set_deferred(dataset, defers);
-}
-
-FTMR_FN bool ftmr_may_still_defer(const ftmr_dataset *dataset)
-{
-    const ftmr_stage *stage = dataset->stage;
-    bool may = dataset->defers_copy && stage->lineage->stages.count <= stage->id + 2;
-    FTMR_EACH_INPUT (member, stage)
-        may &= (*member)->holds != 0;
-    return may;
-}
-
-/* After a clean round, in which all that could wait no longer were copied. */
-FTMR_FN void ftmr_end_deferring(const ftmr_store *store)
-{
-    FTMR_EACH (dataset, store->resident)
-        if (!ftmr_may_still_defer(*dataset))
-            ftmr_set_deferred(*dataset, false);
-}
-
-/* ---- Copying to standbys */
-
+/* Sends the runs that have changed, or whose standby has. */
 FTMR_FN void ftmr_copy_runs(ftmr_coordinator *co, ftmr_dataset *dataset)
 {
-    const ftmr_members *members = &co->members;
-    const ftmr_stage *stage = dataset->stage;
-    /* What came from files grows dearer to lose with all that is made from it. */
-    ftmr_candidate data = ftmr_candidate_of(stage, true, 0,
-                                            stage->finished && ftmr_reads_partitions(stage)
-                                                ? stage->seconds
-                                                : ftmr_seconds() - stage->started);
-    data.inputs_are_kept = ftmr_may_still_defer(dataset);
-    FTMR_EACH (index, members->held) {
-        if (ftmr_own_index(members, *index))
+    FTMR_EACH (index, co->members.held) {
+        ftmr_partition *partition = ftmr_find_partition(dataset, *index);
+        if (!partition || ftmr_is_known_empty(dataset, *index))
             continue;
-        if (ftmr_is_complete(dataset, &dataset->partitions[*index]))
-            ftmr_fold(co->store, dataset, *index); /* A rank that has taken over may hold blocks. */
-        data.bytes += ftmr_total_bytes(&dataset->partitions[*index].run);
-    }
-    if (!co->backend->copies(data))
-        return;
-    FTMR_EACH (index, members->held) {
-        ftmr_partition *partition = &dataset->partitions[*index];
-        int standby = ftmr_holders(&members->plan, *index)[co->settings->replicas];
-        if (!ftmr_own_index(members, *index) && partition->folded && standby != FTMR_NOBODY &&
-            partition->copied_to != standby + 1) {
-            ftmr_send_partition(co, dataset, *index, NULL, false, standby);
+        const int standby = ftmr_holders_of(&co->members.plan, *index).at[1];
+        if (ftmr_is_complete(dataset, partition)) /* A rank that has taken over may hold blocks. */
+            ftmr_fold(co->store, dataset, *index);
+        if (partition->folded && partition->copied_to != standby + 1) {
+            ftmr_send_partition(co, dataset, partition, NULL, false, standby);
             partition->copied_to = standby + 1;
         }
     }
-    dataset->copied_epoch = members->epoch;
 }
 
 FTMR_FN void ftmr_make_copies(ftmr_coordinator *co)
 {
-    if (!ftmr_has_standbys(co) || co->members.plan.ring.count == 1)
+    FTMR_EACH (each, co->lineage->live) {
+        ftmr_dataset *dataset = *each;
+        if (!dataset->is_copied || !dataset->holds || dataset->copied_epoch == co->members.epoch ||
+            dataset->whole_epoch != co->members.epoch || !ftmr_has_standbys(co) || co->status->code)
+            continue;
+        ftmr_copy_runs(co, dataset);
+        dataset->copied_epoch = co->members.epoch;
+    }
+}
+
+/* ---- Which datasets */
+
+FTMR_FN void ftmr_keep_inputs(ftmr_dataset *dataset, bool keeps)
+{
+    if (dataset->keeps_inputs == keeps)
         return;
-    FTMR_EACH (dataset, co->store->resident)
-        if (!co->status->code && (*dataset)->holds && (*dataset)->copied_epoch != co->members.epoch)
-            ftmr_copy_runs(co, *dataset);
+    dataset->keeps_inputs = keeps;
+    FTMR_EACH_INPUT (member, dataset->stage) {
+        FTMR_ASSERT(keeps || (*member)->dependants);
+        (*member)->dependants += keeps ? 1 : UINT32_MAX;
+    }
+}
+
+/* Before a stage runs. */
+FTMR_FN void ftmr_choose_copies(const ftmr_coordinator *co, const ftmr_stage *stage)
+{
+    FTMR_EACH (each, co->lineage->live) {
+        ftmr_dataset *dataset = *each;
+        if (dataset->is_copied || (dataset->holds && !dataset->whole_epoch))
+            continue;
+        FTMR_EACH_INPUT (member, dataset->stage) {
+            double seconds = (*member)->inherited_seconds + (*member)->stage->work_seconds;
+            if (!(*member)->holds && !(*member)->is_copied && seconds > dataset->inherited_seconds)
+                dataset->inherited_seconds = seconds;
+        }
+        /* Its age counts too, so that a large one is copied once that is cheap beside the job. */
+        const double seconds =
+            dataset->inherited_seconds + co->lineage->work_seconds - dataset->stage->work_before;
+        dataset->is_copied = dataset->holds && ftmr_has_standbys(co) &&
+                             co->backend->copies(ftmr_candidate_of(co, dataset->stage,
+                                                                   dataset->held_bytes, seconds));
+    }
+    FTMR_EACH_OUTPUT (dataset, stage)
+        ftmr_keep_inputs(dataset, ftmr_has_standbys(co));
+}
+
+/* After a clean round, when all copies have arrived. */
+FTMR_FN void ftmr_release_inputs(ftmr_coordinator *co)
+{
+    ftmr_datasets *live = &co->lineage->live;
+    size_t kept = 0;
+    for (size_t i = live->count; i--;) {
+        ftmr_dataset *dataset = live->at[i];
+        const bool is_safe = dataset->copied_epoch == co->members.epoch;
+        if (is_safe)
+            ftmr_drop_logs(&co->store->pager, dataset);
+        if (is_safe || (!dataset->holds && !dataset->dependants))
+            ftmr_keep_inputs(dataset, false);
+    }
+    FTMR_EACH (dataset, *live)
+        if ((*dataset)->holds || (*dataset)->dependants)
+            live->at[kept++] = *dataset;
+    live->count = kept;
 }
 
 #endif

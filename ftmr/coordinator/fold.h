@@ -29,6 +29,29 @@ FTMR_FN bool ftmr_fold_pays(const ftmr_coordinator *co, size_t run_bytes, size_t
             ftmr_seconds() - co->folded >= FTMR_FOLD_SECONDS);
 }
 
+/* Other ranks fold at about the same time. So the logs of tasks that this rank had folded the time
+ * before are unlikely to be needed. */
+FTMR_FN void ftmr_copy_early_runs(ftmr_coordinator *co, ftmr_dataset *dataset, double now)
+{
+    ftmr_bits copied = FTMR_ZERO;
+    size_t bytes = 0;
+    uint32_t folded = UINT32_MAX;
+    FTMR_EACH (index, co->members.held) {
+        const ftmr_partition *partition = ftmr_partition_of(co->store, dataset, *index);
+        bytes += ftmr_total_bytes(&partition->run);
+        folded = (uint32_t)ftmr_min(folded, partition->folded);
+    }
+    if (!ftmr_has_standbys(co) || !co->members.held.count ||
+        !co->backend->copies(ftmr_candidate_of(co, dataset->stage, bytes, now - co->copied)))
+        return;
+    ftmr_copy_runs(co, dataset);
+    ftmr_bits_add_below(co->status, &copied, dataset->copied_tasks);
+    ftmr_strike_from_logs(&co->store->pager, dataset, &copied);
+    free(copied.at);
+    dataset->copied_tasks = folded;
+    co->copied = now;
+}
+
 /* Between tasks. */
 FTMR_FN void ftmr_fold_early(ftmr_coordinator *co, bool before_saving)
 {
@@ -50,7 +73,7 @@ FTMR_FN void ftmr_fold_early(ftmr_coordinator *co, bool before_saving)
                 ftmr_fold(co->store, dataset, *index);
                 ftmr_exchange(&co->round);
             }
-        ftmr_make_copies(co);
+        ftmr_copy_early_runs(co, dataset, started);
         co->folded = started + ftmr_record_time(co, FTMR_IN_GROUP, started, 0);
     }
 }

@@ -4,59 +4,40 @@
 
 #include "saving.h"
 
-/* False for news from a rank that has gone another way, which the round's end will find. */
-FTMR_FN bool ftmr_is_of_this_stage(ftmr_coordinator *co, uint64_t signature)
+/* One from a rank that has gone another way is never committed, and the next wave will tell. */
+FTMR_FN void ftmr_receive_block(ftmr_coordinator *co, ftmr_delivery delivery)
 {
-    bool is = signature == co->lineage->signature && co->schedule.stage;
-    if (!is)
-        ftmr_spread_add(&co->round.heard.signature, signature);
-    return is;
-}
-
-FTMR_FN void ftmr_receive_claim(ftmr_coordinator *co, int rank, ftmr_claim claim)
-{
-    if (ftmr_is_of_this_stage(co, claim.signature))
-        ftmr_note_claim(&co->schedule, rank, (uint32_t)claim.task, ftmr_seconds());
-}
-
-/* Takes a task's blocks into those partitions that this round is filling, and that the sender has
- * served. */
-FTMR_FN void ftmr_adopt_blocks(ftmr_coordinator *co, const ftmr_stage *stage,
-                               const ftmr_ballot *ballot)
-{
-    FTMR_EACH (block, ballot->blocks) {
-        FTMR_ASSERT(ballot->holders >> ftmr_own_index(&co->members, (*block)->frame.partition) & 1);
-        co->unfolded_bytes += (*block)->frame.size;
-    }
-    ftmr_add_blocks(co->store, stage, ballot->task, &ballot->blocks);
-    FTMR_EACH_OUTPUT (dataset, stage)
-        FTMR_EACH (index, co->members.held)
-            if (ftmr_bits_has(&stage->todo, ftmr_grouping_task(dataset, *index)) &&
-                ballot->holders >> ftmr_own_index(&co->members, *index) & 1)
-                ftmr_bits_add(co->status, &ftmr_partition_of(co->store, dataset, *index)->tasks,
-                              ballot->task);
-}
-
-FTMR_FN void ftmr_receive_report(ftmr_coordinator *co, ftmr_delivery delivery)
-{
-    ftmr_report report = ftmr_unpack_report(delivery.message);
-    ftmr_stage *stage = co->schedule.stage;
-    bool adopted = false;
-    if (!ftmr_is_of_this_stage(co, report.signature))
+    const ftmr_stage *stage = co->schedule.stage;
+    if (!stage || delivery.message->frame.task >= stage->tasks)
         return;
-    co->saving.has_news = true;
-    co->saving.retries = 0;
-    if (!report.abstains)
-        ftmr_cast_ballot(&co->votes, stage, delivery.rank, report, delivery.data,
-                         delivery.is_intact);
-    for (ftmr_ballot ballot; ftmr_take_accepted(&co->votes, stage, report.task, &ballot);) {
-        ftmr_bits_remove(&stage->unconfirmed, report.task);
-        if (report.task < stage->tasks)
-            ftmr_adopt_blocks(co, stage, &ballot);
-        adopted |= report.task >= stage->tasks || !(~ballot.holders % (1U << co->members.active));
-        ftmr_release_all(&co->store->pager, &ballot.blocks);
-    }
-    ftmr_note_report(&co->schedule, delivery.rank, report.task, report.seconds, adopted);
+    if (co->members.execution == FTMR_RUN_ONCE)
+        FTMR_PUSH(co->status, co->store->arrivals, ftmr_share(delivery.message));
+    else
+        ftmr_hold_block(&co->votes, stage, delivery.rank, delivery.message, delivery.is_intact);
+}
+
+FTMR_FN void ftmr_receive_copy(ftmr_coordinator *co, ftmr_delivery delivery)
+{
+    if (delivery.is_intact)
+        ftmr_take_copy(co->store, delivery.enclosed, delivery.message);
+    else
+        co->lacks_input |= co->schedule.stage && delivery.message->frame.kind == FTMR_FRAME_COPY;
+}
+
+FTMR_FN void ftmr_receive_backup(ftmr_coordinator *co, ftmr_delivery delivery)
+{
+    const ftmr_backup backup = ftmr_unpack_backup(delivery.message);
+    ftmr_dataset *dataset = ftmr_dataset_by_id(co->lineage, backup.dataset);
+    if (dataset && dataset->signature == backup.signature && delivery.is_intact)
+        ftmr_log_blocks(co->store, dataset, backup.task, delivery.enclosed, backup.partitions,
+                        true);
+}
+
+FTMR_FN void ftmr_receive_gift(ftmr_coordinator *co, ftmr_gift gift)
+{
+    FTMR_ASSERT(ftmr_bits_has(&co->schedule.open, (uint32_t)gift.task));
+    FTMR_PUSH(co->status, co->schedule.queue, (uint32_t)gift.task);
+    co->metrics->own.stolen_tasks++;
 }
 
 /* ---- For the report */
@@ -92,10 +73,12 @@ FTMR_FN void ftmr_deliver(void *context, ftmr_delivery delivery)
 {
     ftmr_coordinator *co = (ftmr_coordinator *)context;
     uint32_t kind = delivery.message->frame.kind;
-    if (kind == FTMR_FRAME_CLAIM)
-        ftmr_receive_claim(co, delivery.rank, ftmr_unpack_claim(delivery.message));
-    else if (kind == FTMR_FRAME_REPORT)
-        ftmr_receive_report(co, delivery);
+    if (kind == FTMR_FRAME_RECORDS)
+        ftmr_receive_block(co, delivery);
+    else if (kind == FTMR_FRAME_GIFT)
+        ftmr_receive_gift(co, ftmr_unpack_gift(delivery.message));
+    else if (kind == FTMR_FRAME_BACKUP)
+        ftmr_receive_backup(co, delivery);
     else if (kind == FTMR_FRAME_COPY || kind == FTMR_FRAME_COPY_TO_SAVE)
         ftmr_receive_copy(co, delivery);
     else if (kind == FTMR_FRAME_ALL_OFFERED)

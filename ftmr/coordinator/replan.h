@@ -1,5 +1,5 @@
-/* Keeping the plan in step with the members: after deaths, when a rank has been outvoted too often,
- * and when some are much slower than others. */
+/* Keeping the plan in step with the members: after deaths, and when a rank has been outvoted too
+ * often. */
 #ifndef FTMR_COORDINATOR_REPLAN_H
 #define FTMR_COORDINATOR_REPLAN_H
 
@@ -12,27 +12,28 @@ FTMR_FN void ftmr_replan(ftmr_coordinator *co)
     FTMR_ASSERT(!co->transport.unsent_bytes); /* All that was sent by the old plan has arrived. */
     ftmr_update_plan(&co->members);
     ftmr_choose_aggregator(&co->saving, &co->members, co->settings->scope);
-    if (!co->is_closing)
+    if (!co->is_closing && co->members.plan.seats.count)
         ftmr_require_voters(&co->votes, co->checkpoints->enabled ? FTMR_STOPPED : FTMR_FAILED);
 }
 
-FTMR_FN void ftmr_remove_dead(ftmr_coordinator *co, const ftmr_bits *survivors)
+FTMR_FN void ftmr_remove_dead(ftmr_coordinator *co)
 {
     ftmr_members *members = &co->members;
     ftmr_recovery *recovery = &co->recovery;
     if (!ftmr_bits_any(&recovery->dead) && recovery->noticed <= 0)
         recovery->noticed = ftmr_seconds();
-    FTMR_EACH_BIT (rank, &members->live) {
-        if (ftmr_bits_has(survivors, rank))
-            continue;
-        ftmr_bits_remove(&members->live, rank);
-        ftmr_bits_add(co->status, &recovery->dead, rank);
-        members->plan.members[rank].speed = 0;
-        ftmr_blame_last_task(&co->schedule, (int)rank);
-    }
-    for (uint32_t partition = 0; partition < members->plan.partitions; partition++)
-        if (!ftmr_bits_has(&members->live, (uint32_t)*ftmr_holders(&members->plan, partition)))
-            ftmr_bits_add(co->status, &recovery->orphans, partition);
+    FTMR_EACH_BIT (rank, &co->transport.dead)
+        if (ftmr_bits_has(&members->live, rank)) {
+            ftmr_blame_last_task(&co->schedule, (int)rank);
+            ftmr_bits_remove(&members->live, rank);
+            ftmr_bits_add(co->status, &recovery->dead, rank);
+        }
+    for (size_t seat = 0; seat < members->plan.seats.count; seat++)
+        if (!ftmr_is_fit(members, members->plan.seats.at[seat]))
+            FTMR_EACH_IN (partition,
+                          ftmr_items_of_seat(&members->plan, seat, members->plan.partitions))
+                if (ftmr_is_dead(&co->transport, ftmr_owner_of(&members->plan, partition)))
+                    ftmr_bits_add(co->status, &recovery->orphans, partition);
     co->checkpoints->may_hold_work = co->checkpoints->enabled;
     ftmr_replan(co);
     if (co->settings->scope != FTMR_SCOPE_RANK) /* An aggregator may have died with its offers. */
@@ -77,16 +78,9 @@ FTMR_FN void ftmr_announce_recovery(ftmr_coordinator *co)
 /* After a clean round. */
 FTMR_FN void ftmr_dismiss_distrusted(ftmr_coordinator *co)
 {
-    FTMR_EACH_BIT (rank, &co->round.agreed.distrusted)
+    FTMR_EACH_BIT (rank, &co->round.agreed.status.sets[FTMR_DISTRUSTED])
         if (ftmr_dismiss(&co->votes, rank))
             ftmr_replan(co);
-}
-
-/* Between stages. */
-FTMR_FN void ftmr_rebalance(ftmr_coordinator *co)
-{
-    if (ftmr_weigh_speeds(&co->members))
-        ftmr_replan(co);
 }
 
 #endif

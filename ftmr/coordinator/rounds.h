@@ -4,24 +4,61 @@
 
 #include "inbox.h"
 #include "replan.h"
+#include "waves.h"
 
 FTMR_FN void ftmr_tell_own_status(ftmr_coordinator *co)
 {
     ftmr_round_status *own = &co->round.own;
-    ftmr_caller caller = {co->lineage->signature, co->members.rank, ""};
-    snprintf(caller.name, sizeof caller.name, "%s", co->lineage->call);
     ftmr_tell_of_checkpoints(co);
-    own->flags |= co->was_signalled ? FTMR_ROUND_SIGNALLED : 0;
-    own->flags |= co->injector->loses_data ? FTMR_ROUND_CUT_SHORT | FTMR_ROUND_LOST : 0;
-    ftmr_list_distrusted(&co->votes, &own->distrusted);
-    ftmr_share_status(&co->round, caller, co->halted);
+    own->flags |= co->was_signalled ? (uint64_t)FTMR_ROUND_SIGNALLED : 0;
+    own->flags |= co->injector->loses_data ? (uint64_t)(FTMR_ROUND_CUT_SHORT | FTMR_ROUND_LOST) : 0;
+    ftmr_list_distrusted(&co->votes, &own->sets[FTMR_DISTRUSTED]);
+}
+
+/* Joins waves until one is the round's last, and this rank's relays have left. False if a death
+ * came first. */
+FTMR_FN bool ftmr_hear_from_all(ftmr_coordinator *co)
+{
+    ftmr_round *round = &co->round;
+    bool is_over = false;
+    for (double quiet_since = ftmr_seconds(); !ftmr_knows_of_death(&co->transport);) {
+        if (!is_over && round->step == FTMR_BETWEEN_WAVES)
+            ftmr_join(co, 0, true);
+        const size_t backlog = co->transport.unsent_bytes;
+        bool moved = ftmr_advance_wave(round);
+        if (moved) {
+            ftmr_commit_wave(co);
+            is_over = !(round->latest.status.flags & (FTMR_ROUND_WORKING | FTMR_ROUND_FORWARDED));
+        }
+        if (is_over && !co->transport.unsent_bytes)
+            return true;
+        moved |= backlog != co->transport.unsent_bytes;
+        ftmr_idle(round, ftmr_exchange(round) || moved, &quiet_since);
+    }
+    return false;
+}
+
+/* Returns whether the round was clean. If not, the survivors have agreed on the deaths, and have
+ * then taken in all that they have sent each other. */
+FTMR_FN bool ftmr_close_round(ftmr_coordinator *co)
+{
+    bool heard_all = ftmr_hear_from_all(co), clean = true;
+    ftmr_pass_point(co->injector, FTMR_AT_AGREE);
+    for (; !ftmr_transport_agree(&co->transport, heard_all); clean = false) {
+        ftmr_restart_waves(&co->round);
+        if (co->schedule.stage)
+            ftmr_report_again(co);
+        heard_all = ftmr_hear_from_all(co);
+    }
+    ftmr_turn_round(&co->round);
+    return clean;
 }
 
 /* An error that came after this rank's status outranks an agreed stop, and is told in the next
  * round. */
 FTMR_FN void ftmr_halt(ftmr_coordinator *co)
 {
-    const ftmr_round_status *agreed = &co->round.agreed;
+    const ftmr_round_status *agreed = &co->round.agreed.status;
     co->halted = agreed->code;
     co->was_signalled |= (agreed->flags & FTMR_ROUND_SIGNALLED) != 0;
     if (co->halted == FTMR_STOPPED && co->status->code == FTMR_FAILED)
@@ -34,25 +71,22 @@ FTMR_FN void ftmr_halt(ftmr_coordinator *co)
 FTMR_FN bool ftmr_end_round(ftmr_coordinator *co)
 {
     double started = ftmr_seconds();
-    ftmr_bits survivors = FTMR_ZERO;
-    ftmr_bits_merge(co->status, &survivors, ftmr_view(&co->members.live));
     FTMR_HEARTBEAT_SET(state, FTMR_HEARTBEAT_WAITING);
     ftmr_tell_own_status(co);
-    bool clean = ftmr_close_round(&co->round, &survivors);
+    bool clean = ftmr_close_round(co);
     ftmr_commit_offers(co, true);
     FTMR_HEARTBEAT_SET(state, FTMR_HEARTBEAT_BUSY);
     ftmr_record_time(co, FTMR_IN_WAIT, started, 0);
     if (!clean)
-        ftmr_remove_dead(co, &survivors);
-    else if (co->round.agreed.code)
+        ftmr_remove_dead(co);
+    else if (co->round.agreed.status.code)
         ftmr_halt(co);
     else
         ftmr_heed_checkpoints(co);
-    if (clean && co->round.agreed.flags & FTMR_ROUND_LOST) {
+    if (clean && !co->halted && co->round.agreed.status.flags & FTMR_ROUND_LOST) {
         ftmr_lose_data(co);
         clean = false;
     }
-    free(survivors.at);
     return clean;
 }
 

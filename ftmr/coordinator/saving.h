@@ -11,14 +11,22 @@
 FTMR_FN void ftmr_choose_aggregator(ftmr_saving *saving, const ftmr_members *members,
                                     uint64_t scope)
 {
-    const ftmr_member *all = members->plan.members;
+    const ftmr_plan *plan = &members->plan;
+    const uint32_t *domains = plan->domains, own = domains[members->rank];
+    saving->aggregator = members->rank;
+    saving->group_ranks = 1;
+    saving->group_partitions = 0;
+    FTMR_EACH (partition, members->held)
+        saving->group_partitions += !ftmr_own_index(members, *partition);
+    if (scope == FTMR_SCOPE_RANK)
+        return;
     saving->group_ranks = saving->group_partitions = 0;
     FTMR_EACH_BIT (rank, &members->live)
-        if ((int)rank == members->rank || scope == FTMR_SCOPE_JOB ||
-            (scope == FTMR_SCOPE_DOMAIN && all[rank].domain == all[members->rank].domain)) {
+        if (scope == FTMR_SCOPE_JOB || domains[rank] == own)
             saving->aggregator = saving->group_ranks++ ? saving->aggregator : (int)rank;
-            saving->group_partitions += all[rank].load;
-        }
+    for (uint32_t partition = 0; partition < plan->partitions; partition++)
+        saving->group_partitions +=
+            scope == FTMR_SCOPE_JOB || domains[ftmr_owner_of(plan, partition)] == own;
 }
 
 /* ---- The aggregator's part */
@@ -59,15 +67,16 @@ FTMR_FN void ftmr_commit_old_offers(ftmr_coordinator *co, double now)
 FTMR_FN void ftmr_offer_dataset(ftmr_coordinator *co, ftmr_dataset *dataset)
 {
     FTMR_EACH (index, co->members.held) {
-        ftmr_partition *partition = &dataset->partitions[*index];
+        ftmr_partition *partition = ftmr_partition_of(co->store, dataset, *index);
         bool whole = partition->folded != partition->saved_folded;
         if (ftmr_own_index(&co->members, *index) ||
             (!whole &&
              ftmr_bits_count(&partition->tasks) == ftmr_bits_count(&partition->saved_tasks)))
             continue;
-        ftmr_send_partition(co, dataset, *index, whole ? NULL : &partition->saved_tasks, true,
+        ftmr_send_partition(co, dataset, partition, whole ? NULL : &partition->saved_tasks, true,
                             co->saving.aggregator);
         partition->saved_folded = partition->folded;
+        partition->saved_tasks.count = 0;
         ftmr_bits_merge(co->status, &partition->saved_tasks, ftmr_view(&partition->tasks));
     }
 }
@@ -77,13 +86,14 @@ FTMR_FN void ftmr_offer_checkpoint(ftmr_coordinator *co, bool with_unfinished)
 {
     FTMR_ASSERT(co->checkpoints->enabled && !ftmr_is_replaying(&co->checkpoints->journal));
     ftmr_save_recheck_inputs(co->checkpoints);
-    FTMR_EACH (dataset, co->store->resident) {
+    FTMR_EACH (dataset, co->lineage->live) {
         const ftmr_stage *stage = (*dataset)->stage;
         /* Until all of the caller's arrays are in, their signature does not tell them from others.
          */
-        if ((*dataset)->holds &&
+        if ((*dataset)->holds && (*dataset)->is_resident &&
             (stage->finished || (with_unfinished && !ftmr_is_from_arrays(stage))) &&
-            co->backend->saves(ftmr_candidate_of(stage, true, 0, stage->seconds)))
+            co->backend->saves(
+                ftmr_candidate_of(co, stage, (*dataset)->held_bytes, stage->seconds)))
             ftmr_offer_dataset(co, *dataset);
     }
     ftmr_send(&co->transport, co->saving.aggregator,
@@ -129,7 +139,7 @@ FTMR_FN void ftmr_tell_of_checkpoints(ftmr_coordinator *co)
 FTMR_FN void ftmr_heed_checkpoints(ftmr_coordinator *co)
 {
     ftmr_saving *saving = &co->saving;
-    const ftmr_round_status *agreed = &co->round.agreed;
+    const ftmr_round_status *agreed = &co->round.agreed.status;
     saving->due = (agreed->flags & FTMR_ROUND_SAVE_DUE) && !(agreed->flags & FTMR_ROUND_SAVING);
     if (agreed->flags & FTMR_ROUND_SAVE_FAILED)
         ftmr_forget_saves(co->store);

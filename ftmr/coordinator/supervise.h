@@ -4,10 +4,11 @@
 
 #include "../checkpoint/progress.h"
 #include "../worker/snapshot.h"
-#include "next_task.h"
+
 #include "rounds.h"
 
 #define FTMR_POLL_SECONDS 5e-4
+#define FTMR_GRACE_SECONDS 0.05            /* That a task gets to finish in, after a death. */
 #define FTMR_PROGRESS_BYTES_PER_SECOND 4e7 /* Of work, at which saving costs a few percent. */
 
 /* ---- Stops */
@@ -39,8 +40,23 @@ FTMR_FN void ftmr_notice_signal(ftmr_coordinator *co)
 
 /* ---- Polling */
 
+/* A wave needs several polls of each rank. So after a long record, a rank that idle ones are
+ * waiting for stays a hundredth of that time. */
+FTMR_FN void ftmr_linger(ftmr_coordinator *co, double now)
+{
+    const ftmr_round *round = &co->round;
+    const double pause = (now - co->polled) / 100, until = now + (pause < 3e-3 ? pause : 3e-3);
+    for (double quiet_since = now;
+         pause > 5e-5 && now < until && !ftmr_is_interrupted(co) && co->schedule.unresolved[0] &&
+         (round->latest.status.flags | round->heard.status.flags) & FTMR_ROUND_IDLE;
+         now = ftmr_seconds()) {
+        co->reports.next_wave = 0;
+        ftmr_idle(round, ftmr_drive_waves(co, now, false), &quiet_since);
+    }
+}
+
 /* Returns whether any message moved. */
-FTMR_FN bool ftmr_poll_all(ftmr_coordinator *co, double now)
+FTMR_FN bool ftmr_poll_all(ftmr_coordinator *co, double now, bool is_waiting)
 {
     ftmr_notice_signal(co);
     if (ftmr_time_is_up(co->settings->time_limit_seconds, now - co->metrics->opened,
@@ -54,7 +70,12 @@ FTMR_FN bool ftmr_poll_all(ftmr_coordinator *co, double now)
         ftmr_offer_checkpoint(co, true);
         co->saving.saved_in_stage = co->supervision.save_due = true;
     }
-    bool moved = ftmr_exchange(&co->round);
+    const uint64_t state = FTMR_HEARTBEAT_GET(state);
+    const bool moved = ftmr_drive_waves(co, now, is_waiting);
+    if (!is_waiting)
+        ftmr_linger(co, now);
+    FTMR_HEARTBEAT_SET(state, state);
+    ftmr_drop_logs_if_cramped(co->store);
     ftmr_commit_old_offers(co, now);
     if (co->recovery.noticed <= 0 && ftmr_knows_of_death(&co->transport))
         co->recovery.noticed = now;
@@ -71,7 +92,7 @@ FTMR_FN bool ftmr_should_save_progress(const ftmr_coordinator *co, double now)
     const ftmr_task *task = co->worker;
     bool ending = ftmr_is_ending(co);
     bool stopping =
-        ending && co->status->code != FTMR_FAILED && co->round.heard.code != FTMR_FAILED;
+        ending && co->status->code != FTMR_FAILED && co->round.latest.status.code != FTMR_FAILED;
     if (ending && !stopping)
         return false;
     size_t bytes = ftmr_bytes_of_blocks(task); /* Each save writes all, so they must grow rarer. */
@@ -97,6 +118,36 @@ FTMR_FN void ftmr_save_running_task(ftmr_coordinator *co)
     free(state.at);
 }
 
+FTMR_FN void ftmr_drop_suspension(ftmr_coordinator *co)
+{
+    ftmr_release_all(&co->store->pager, &co->suspension.snapshot);
+    co->suspension.stage = NULL;
+    if (co->worker->keeps_part)
+        ftmr_part_close(&co->worker->part, false);
+    co->worker->keeps_part = false;
+}
+
+/* So that the recovery need not wait for it. */
+FTMR_FN void ftmr_suspend_task(ftmr_coordinator *co)
+{
+    ftmr_task *task = co->worker;
+    ftmr_suspension *suspension = &co->suspension;
+    ftmr_bytes state = FTMR_ZERO;
+    ftmr_drop_suspension(co);
+    ftmr_piece *last = ftmr_take_snapshot(task, &suspension->snapshot, &state)
+                           ? ftmr_piece_of(task->pager, ftmr_frame_of(FTMR_FRAME_PROGRESS, 0, 0, 0),
+                                           ftmr_view(&state))
+                           : NULL;
+    free(state.at);
+    if (!last)
+        return;
+    FTMR_PUSH(co->status, suspension->snapshot, last);
+    suspension->stage = task->stage;
+    suspension->task = task->index;
+    suspension->mark = task->mark;
+    task->keeps_part = task->stage->call.output_path != NULL;
+}
+
 /* The worker's supervisor. */
 FTMR_FN bool ftmr_supervise(void *context, double now, bool between_records)
 {
@@ -110,13 +161,19 @@ FTMR_FN bool ftmr_supervise(void *context, double now, bool between_records)
         (now - co->polled >= FTMR_POLL_SECONDS ||
          (co->settings->interval_records && ftmr_save_is_due(co->checkpoints, now)))) {
         FTMR_HEARTBEAT_RAISE(activity);
-        ftmr_poll_all(co, now);
+        ftmr_poll_all(co, now, false);
     }
     bool ending = ftmr_is_ending(co);
     if (between_records && (ending || co->supervision.save_due) &&
         ftmr_should_save_progress(co, now))
         ftmr_save_running_task(co);
     co->supervision.save_due &= !between_records;
+    if (between_records && !ending && ftmr_knows_of_death(&co->transport) &&
+        now - co->recovery.noticed > FTMR_GRACE_SECONDS && co->supervision.may_suspend &&
+        ftmr_can_take_snapshot(task)) {
+        ftmr_suspend_task(co);
+        return false;
+    }
     return !ending && !ftmr_is_overtaken(&co->schedule, task->index);
 }
 

@@ -1,6 +1,6 @@
 /* From a callback's records to pieces: straight to their lanes, or through a combiner.
  *
- * What comes out depends only on the records and the number of partitions. The combiners' sizes are
+ * What comes out depends only on the records and the grains. The combiners' sizes are
  * constants, and they step aside by counts, never by time or free memory. */
 #ifndef FTMR_DATA_EMIT_H
 #define FTMR_DATA_EMIT_H
@@ -43,9 +43,7 @@ FTMR_HOT void ftmr_drain(ftmr_emitter *emitter, const ftmr_shape *shape, bool fl
 FTMR_FN void ftmr_emitter_finish(ftmr_emitter *emitter)
 {
     emitter->shape->drain(emitter, true);
-    for (uint32_t partition = 0; partition < emitter->partitions; partition++)
-        if (emitter->open.at[partition])
-            ftmr_lane_seal(emitter, partition);
+    ftmr_seal_lanes(emitter);
 }
 
 #endif

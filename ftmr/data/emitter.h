@@ -2,10 +2,11 @@
 #ifndef FTMR_DATA_EMITTER_H
 #define FTMR_DATA_EMITTER_H
 
+#include "../base/bits.h"
 #include "piece.h"
 #include "table.h"
 
-enum { FTMR_SMALL_BATCH = 512, FTMR_WAITING_KEY_BYTES = 128 };
+enum { FTMR_SMALL_BATCH = 512, FTMR_WAITING_KEY_BYTES = 128, FTMR_FIRST_PAGE_BYTES = 256 };
 
 #define FTMR_COMBINER_SALT FTMR_SALT_B
 
@@ -19,6 +20,15 @@ typedef struct {
     FTMR_LIST(ftmr_str) keys;
 } ftmr_ranges;
 
+/* Which of `partitions` a key goes to. The scales are in units of 2^-16. */
+typedef struct {
+    uint32_t partitions;
+    uint32_t parts; /* A user's partitioner is taken modulo this. */
+    uint64_t hash_scale, part_scale;
+    const ftmr_ranges *ranges;
+    bool counts_pages; /* Even where that shows in the rounding, as in checkpoints of version 1. */
+} ftmr_placement;
+
 /* The part of an emitter that a checkpoint in the middle of a task keeps, besides its table. */
 typedef struct {
     uint64_t seen;        /* Records that the table has taken since it was last empty or judged, */
@@ -30,11 +40,10 @@ typedef struct {
 
 typedef struct ftmr_emitter {
     ftmr_lane *lanes;
-    uint32_t partitions;
+    ftmr_placement placement;
     size_t waiting;
     ftmr_combiner combiner;
     ftmr_table table;
-    const ftmr_ranges *ranges;
     ftmr_key keys[FTMR_BATCH]; /* Of records that wait for their slots to be fetched. */
     uint64_t unhashed;         /* A bit for each of those that is long, and not filled in yet. */
     ftmr_bytes values;
@@ -46,7 +55,7 @@ typedef struct ftmr_emitter {
     const ftmr_shape *shape;
     ftmr_frame frame;
     size_t page_bytes;
-    FTMR_LIST(ftmr_lane) lane_list;
+    ftmr_bits used; /* The lanes that have a page open. All else of them is zero. */
     ftmr_pieces open, sealed;
 } ftmr_emitter;
 
@@ -56,42 +65,39 @@ FTMR_FN size_t ftmr_page_bytes_for(uint32_t partitions)
     return ftmr_clamp(8 * FTMR_MIB >> ftmr_log2_up(partitions), 4 * FTMR_KIB, FTMR_PAGE_BYTES);
 }
 
+FTMR_FN void ftmr_restart_combining(ftmr_emitter *emitter)
+{
+    emitter->waiting = 0;
+    memset(&emitter->combiner, 0, sizeof emitter->combiner);
+    memset(&emitter->table.index, 0, sizeof emitter->table.index);
+    emitter->table.index.slots = (char *)emitter; /* Somewhere to prefetch until it is started. */
+}
+
 FTMR_FN void ftmr_emitter_start(ftmr_emitter *emitter, ftmr_pager *pager, const ftmr_shape *shape,
-                                ftmr_frame frame, uint32_t partitions, const ftmr_ranges *ranges)
+                                ftmr_frame frame, ftmr_placement placement)
 {
     ftmr_status *status = emitter->table.status = pager->status;
     emitter->pager = pager;
     emitter->shape = shape;
     emitter->frame = frame;
-    emitter->partitions = partitions;
-    emitter->ranges = ranges;
-    emitter->page_bytes = ftmr_page_bytes_for(partitions);
-    emitter->waiting = 0;
-    memset(&emitter->combiner, 0, sizeof emitter->combiner);
-    memset(&emitter->table.index, 0, sizeof emitter->table.index);
-    emitter->table.index.slots = (char *)emitter; /* Somewhere to prefetch until it is started. */
+    emitter->placement = placement;
+    emitter->page_bytes = ftmr_page_bytes_for(placement.partitions);
+    ftmr_restart_combining(emitter);
     FTMR_LIST_RESERVE(status, emitter->values, shape->combine ? FTMR_BATCH * shape->value_size : 0);
-    FTMR_LIST_RESERVE(status, emitter->lane_list, partitions);
-    FTMR_LIST_RESERVE(status, emitter->open, partitions);
-    emitter->lanes = (ftmr_lane *)memset(emitter->lane_list.at, 0, partitions * sizeof(ftmr_lane));
-    memset(emitter->open.at, 0, partitions * sizeof(ftmr_piece *));
-}
-
-/* Drops all that has been emitted. */
-FTMR_FN void ftmr_emitter_reset(ftmr_emitter *emitter)
-{
-    for (uint32_t partition = 0; partition < emitter->partitions; partition++)
-        ftmr_release(emitter->pager, emitter->open.at[partition]);
-    ftmr_release_all(emitter->pager, &emitter->sealed);
-    ftmr_emitter_start(emitter, emitter->pager, emitter->shape, emitter->frame, emitter->partitions,
-                       emitter->ranges);
+    if (placement.partitions <= emitter->open.count)
+        return;
+    free(emitter->lanes);
+    free(emitter->open.at);
+    emitter->lanes = FTMR_NEW(status, ftmr_lane, placement.partitions);
+    emitter->open.at = FTMR_NEW(status, ftmr_piece *, emitter->open.count = placement.partitions);
 }
 
 FTMR_FN void ftmr_emitter_free(ftmr_emitter *emitter)
 {
     ftmr_table_free(&emitter->table);
     free(emitter->values.at);
-    free(emitter->lane_list.at);
+    free(emitter->lanes);
+    free(emitter->used.at);
     free(emitter->open.at);
     free(emitter->sealed.at);
 }
@@ -110,28 +116,49 @@ FTMR_FN void ftmr_lane_seal(ftmr_emitter *emitter, uint32_t partition)
     else
         FTMR_PUSH(emitter->pager->status, emitter->sealed, piece);
     emitter->open.at[partition] = NULL;
+    ftmr_bits_remove(&emitter->used, partition);
     lane->at = lane->end = NULL;
 }
 
+/* A lane's page starts small, since with many partitions most blocks are. It is sealed only where a
+ * whole page would be. */
 FTMR_FN bool ftmr_lane_turn_page(ftmr_emitter *emitter, uint32_t partition, size_t room)
 {
+    ftmr_lane *lane = &emitter->lanes[partition];
+    ftmr_piece *former = emitter->open.at[partition];
+    size_t used = former ? (size_t)(lane->at - ftmr_payload(former)) : 0;
+    size_t bytes = FTMR_FRAME_BYTES + room;
     if (room > FTMR_MOST_RECORD_BYTES)
         return FTMR_ERROR(emitter->pager->status,
                           "a record of %zu bytes was emitted to %s; the limit is 1 GiB", room,
                           emitter->shape->name);
-    if (emitter->open.at[partition]) {
+    size_t capacity = !former && bytes <= FTMR_FIRST_PAGE_BYTES
+                          ? (size_t)FTMR_FIRST_PAGE_BYTES
+                          : ftmr_max(emitter->page_bytes, bytes);
+    if (former && used + bytes > emitter->page_bytes) {
         ftmr_lane_seal(emitter, partition);
         emitter->combiner.pause_pages -= emitter->combiner.pause_pages != 0;
+        former = NULL;
+        used = 0;
     }
-    size_t capacity = ftmr_max(emitter->page_bytes, FTMR_FRAME_BYTES + room);
     ftmr_piece *piece = emitter->open.at[partition] = ftmr_piece_new(emitter->pager, capacity);
     if (!piece)
         return false;
+    if (former)
+        memcpy(ftmr_payload(piece), ftmr_payload(former), used);
+    ftmr_release(emitter->pager, former);
+    ftmr_bits_add(emitter->pager->status, &emitter->used, partition);
     piece->frame = emitter->frame;
     piece->frame.partition = partition;
-    emitter->lanes[partition].at = ftmr_payload(piece);
-    emitter->lanes[partition].end = piece->block.data + capacity;
+    lane->at = ftmr_payload(piece) + used;
+    lane->end = piece->block.data + capacity;
     return true;
+}
+
+FTMR_FN void ftmr_seal_lanes(ftmr_emitter *emitter)
+{
+    FTMR_EACH_BIT (partition, &emitter->used)
+        ftmr_lane_seal(emitter, partition);
 }
 
 FTMR_HOT uint32_t ftmr_range_of(const ftmr_ranges *ranges, const ftmr_shape *shape, ftmr_str key)
@@ -158,10 +185,12 @@ FTMR_HOT uint32_t ftmr_partition_for(const ftmr_emitter *emitter, const ftmr_sha
                                      uint64_t hash, ftmr_str key)
 {
     if (shape->key_prefix)
-        return ftmr_range_of(emitter->ranges, shape, key);
+        return ftmr_range_of(emitter->placement.ranges, shape, key);
     if (shape->partition)
-        return (uint32_t)(shape->partition(key) % emitter->partitions);
-    return (uint32_t)((hash >> 32) * emitter->partitions >> 32);
+        return (uint32_t)(shape->partition(key) % emitter->placement.parts *
+                              emitter->placement.part_scale >>
+                          16);
+    return (uint32_t)((hash >> 32) * emitter->placement.hash_scale >> 48);
 }
 
 FTMR_HOT void ftmr_lane_put(ftmr_emitter *emitter, const ftmr_shape *shape, uint64_t hash,
@@ -179,11 +208,15 @@ FTMR_HOT void ftmr_lane_put(ftmr_emitter *emitter, const ftmr_shape *shape, uint
     lane->at = ftmr_write_item(ftmr_write_item(at, shape->key_size, key), shape->value_size, value);
 }
 
-/* For ever longer, so that trying again costs little. */
+/* For ever longer, so that trying again costs little. But how fast pages fill depends on the
+ * partitions, so where that would show, a pause lasts to the end of the grain. */
 FTMR_FN void ftmr_pause_combining(ftmr_emitter *emitter)
 {
     ftmr_combiner *combiner = &emitter->combiner;
-    combiner->pause_pages = 16 * FTMR_MIB / emitter->page_bytes << ftmr_min(combiner->pauses++, 8);
+    combiner->pause_pages = ftmr_rounds(emitter->shape) && !emitter->placement.counts_pages
+                                ? UINT64_MAX
+                                : 16 * FTMR_MIB / emitter->page_bytes
+                                      << ftmr_min(combiner->pauses++, 8);
     emitter->table.index.capacity = 0;
 }
 

@@ -166,6 +166,7 @@ FTMR_FN uint64_t ftmr_group_records(ftmr_grouper *grouper, const ftmr_shape *sha
 FTMR_FN void ftmr_grouper_init(ftmr_grouper *grouper, ftmr_pager *pager)
 {
     grouper->pager = pager;
+    grouper->page_bytes = FTMR_PAGE_BYTES;
     grouper->table.status = pager->status;
 }
 

@@ -7,10 +7,11 @@
 #include "grouping.h"
 
 typedef struct {
+    uint32_t index;
     uint32_t folded; /* The run stands for the tasks below this. */
     uint64_t records;
     ftmr_pieces run;
-    ftmr_bits tasks; /* Every task that is here, folded or not, though it emitted nothing. */
+    ftmr_bits tasks; /* The others that are here, though they emitted nothing. */
     ftmr_pieces blocks;
 
     /* How much of it is elsewhere too. */
@@ -19,22 +20,23 @@ typedef struct {
     ftmr_bits saved_tasks;
 } ftmr_partition;
 
-FTMR_FN void ftmr_partition_clear(ftmr_pager *pager, ftmr_partition *partition)
+FTMR_FN void ftmr_partition_free(ftmr_pager *pager, ftmr_partition *partition)
 {
     ftmr_release_all(pager, &partition->run);
     ftmr_release_all(pager, &partition->blocks);
     free(partition->tasks.at);
     free(partition->saved_tasks.at);
-    memset(partition, 0, sizeof *partition);
+}
+
+FTMR_INLINE bool ftmr_has_task(const ftmr_partition *partition, uint32_t task)
+{
+    return task < partition->folded || ftmr_bits_has(&partition->tasks, task);
 }
 
 /* The first task that is not here. */
-FTMR_FN uint32_t ftmr_first_gap(const ftmr_partition *partition)
+FTMR_INLINE uint32_t ftmr_first_gap(const ftmr_partition *partition)
 {
-    uint32_t task = partition->folded;
-    while (ftmr_bits_has(&partition->tasks, task))
-        task++;
-    return task;
+    return ftmr_bits_next_absent(&partition->tasks, partition->folded);
 }
 
 /* Moves the blocks of the tasks below `end` to `taken`, in the order of tasks and then of emits. */
@@ -66,6 +68,8 @@ FTMR_FN void ftmr_partition_fold(ftmr_grouper *grouper, const ftmr_shape *shape,
     partition->folded = ftmr_first_gap(partition);
     partition->copied_to = 0;
     ftmr_take_blocks(grouper->pager->status, partition, partition->folded, &taken);
+    if (ftmr_bits_next(&partition->tasks, partition->folded) == FTMR_NO_BIT)
+        FTMR_LIST_FREE(partition->tasks);
     if (taken.count)
         partition->records =
             ftmr_group_records(grouper, shape, frame, &partition->run, taken.at, taken.count);
@@ -121,10 +125,13 @@ FTMR_FN void ftmr_partition_describe(ftmr_status *status, const ftmr_partition *
                                      const ftmr_bits *known, ftmr_pieces *pieces,
                                      ftmr_bytes *summary)
 {
-    ftmr_bits tasks = FTMR_ZERO;
-    FTMR_EACH_BIT (task, &partition->tasks)
-        if (!known || !ftmr_bits_has(known, task))
-            ftmr_bits_add(status, &tasks, task);
+    ftmr_bits tasks = FTMR_ZERO, folded = FTMR_ZERO;
+    ftmr_bits_merge(status, &tasks, ftmr_view(&partition->tasks));
+    ftmr_bits_add_below(status, &folded, tasks.count ? partition->folded : 0);
+    ftmr_bits_subtract(&tasks, &folded);
+    free(folded.at);
+    if (known)
+        ftmr_bits_subtract(&tasks, known);
     for (size_t i = 0; !known && i < partition->run.count; i++)
         FTMR_PUSH(status, *pieces, partition->run.at[i]);
     FTMR_EACH (block, partition->blocks)
@@ -160,7 +167,7 @@ FTMR_FN void ftmr_partition_merge(ftmr_pager *pager, ftmr_partition *partition, 
         bool in_run = (*piece)->frame.kind == FTMR_FRAME_GROUPS;
         if (in_run && newer_run)
             FTMR_PUSH(pager->status, partition->run, *piece);
-        else if (!in_run && !ftmr_bits_has(&partition->tasks, (*piece)->frame.task))
+        else if (!in_run && !ftmr_has_task(partition, (*piece)->frame.task))
             FTMR_PUSH(pager->status, partition->blocks, *piece);
         else
             ftmr_release(pager, *piece);

@@ -17,14 +17,14 @@ typedef enum {
     FTMR_FRAME_JOURNAL = 4,
     FTMR_FRAME_PROGRESS = 5,
     FTMR_FRAME_SEAL = 6, /* Ends a file. */
-    FTMR_FRAME_CLAIM,
-    FTMR_FRAME_REPORT,
+    FTMR_FRAME_ENCLOSURES,
     FTMR_FRAME_COPY_TO_SAVE,
+    FTMR_FRAME_BACKUP,
+    FTMR_FRAME_GIFT,
+    FTMR_FRAME_PARCEL,
     FTMR_FRAME_ALL_OFFERED,
     FTMR_FRAME_METRICS,
-    FTMR_FRAME_STATUS,
-    FTMR_FRAME_FENCE,
-    FTMR_FRAME_LAST
+    FTMR_FRAME_STATUS
 } ftmr_frame_kind;
 
 typedef struct {
@@ -35,6 +35,7 @@ typedef struct {
         uint64_t signature;   /* Of a copy's dataset, or of the stage of a task's progress. */
         uint64_t layout;      /* Of the types of a saved dataset, in its first frame; */
         uint64_t sequence;    /* and its other frames are numbered. */
+        uint64_t kept_bytes;  /* Of the stages in a journal's earlier frames. */
     };
     ftmr_digest checksum;
 } ftmr_frame;

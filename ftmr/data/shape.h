@@ -18,6 +18,7 @@ typedef struct {
     const char *name;  /* Such as "counts". */
     const char *types; /* Such as "ftmr_str, uint64_t". */
     size_t key_size, value_size;
+    bool has_real_values;                      /* So the order in which they are combined shows. */
     uint64_t (*layout)(void);                  /* A fingerprint of the fields of both. */
     void (*unify_key)(char *key, size_t size); /* Gives equal keys the same bytes. */
 
@@ -38,6 +39,11 @@ typedef struct {
 typedef struct {
     ftmr_str key, value;
 } ftmr_record;
+
+FTMR_HOT bool ftmr_rounds(const ftmr_shape *shape)
+{
+    return shape && shape->combine && shape->has_real_values;
+}
 
 /* Such records are moved in batches, as single words or pairs of them. */
 FTMR_HOT bool ftmr_is_small(const ftmr_shape *shape)

@@ -55,7 +55,8 @@ FTMR_FN int ftmr_close(ftmr_job *job)
     ftmr_synchronise(co);            /* No rank may still be writing when the files are removed. */
     ftmr_status outcome = FTMR_ZERO; /* No later error changes it. */
     ftmr_end_with(&outcome, co->halted, "%s",
-                  co->round.agreed.code ? co->round.agreed.message : job->status.message);
+                  co->round.agreed.status.code ? co->round.agreed.status.message
+                                               : job->status.message);
     bool told_of_signal = co->was_signalled;
     for (bool sent = !job->settings.report.text[0] && !job->settings.trace.text[0]; !sent;
          sent = ftmr_end_round(co))

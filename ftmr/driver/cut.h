@@ -1,68 +1,173 @@
-/* How work is cut into partitions and tasks. None of it depends on the number of ranks, up to 16.
- */
+/* How work is cut. Parts and grains fix the bytes, and do not depend on the number of ranks, up
+ * to 16. Partitions and tasks are as fine as the ranks need for their balance. */
 #ifndef FTMR_DRIVER_CUT_H
 #define FTMR_DRIVER_CUT_H
 
 #include "job.h"
 
-#define FTMR_PARTITION_INPUT_BYTES (8 * FTMR_MIB)
-enum { FTMR_LEAST_PARTITIONS = 16, FTMR_MOST_TASKS = 1 << 22 };
+#define FTMR_PART_INPUT_BYTES (8 * FTMR_MIB)
+#define FTMR_BUDGET_PER_PARTITION \
+    (128 * FTMR_KIB) /* Or pieces get so small that their number tells. */
+enum { FTMR_LEAST_PARTS = 16, FTMR_LEAST_GRAINS = 256, FTMR_MOST_TASKS = 1 << 22 };
+enum { FTMR_FINE_SHIFT = 3 }; /* A part or a split has at least 2^this grains. */
+enum { FTMR_PARTITIONS_PER_RANK = 16, FTMR_SPLITS_PER_RANK = 8, FTMR_NUMBERED_TASKS = 1024 };
+enum { FTMR_MOST_SOURCE_ENTRIES = 1024, FTMR_MOST_DATASET_ENTRIES = 64 };
 
-FTMR_FN uint32_t ftmr_partitions_for(uint64_t input_bytes, int ranks)
+/* Sums of reals are combined within a grain only. So where there is more than this to a fine grain,
+ * they get coarse ones. */
+enum { FTMR_FEW_RECORDS_IN_A_GRAIN = 1024, FTMR_FEW_BYTES_IN_A_GRAIN = 16384 };
+
+/* ---- The job */
+
+FTMR_FN uint32_t ftmr_parts_for(uint64_t input_bytes, size_t ranks)
 {
-    size_t by_size =
-        ftmr_clamp(input_bytes / FTMR_PARTITION_INPUT_BYTES, FTMR_LEAST_PARTITIONS, 1024);
-    size_t by_ranks = ranks > FTMR_LEAST_PARTITIONS ? 2 * (size_t)ranks : 0;
+    size_t by_size = ftmr_clamp(input_bytes / FTMR_PART_INPUT_BYTES, FTMR_LEAST_PARTS, 1024);
+    size_t by_ranks = ranks > FTMR_LEAST_PARTS ? 2 * ranks : 0;
     return 1U << ftmr_log2_up(ftmr_min(ftmr_max(by_size, by_ranks), FTMR_MOST_PARTITIONS));
 }
 
-/* Few enough splits for each to combine well, but more where the partitions show many ranks. */
-FTMR_FN uint64_t ftmr_split_bytes_for(uint64_t input_bytes, uint32_t partitions)
+/* The greatest shift up to `most` that leaves at least `wanted` runs. */
+FTMR_FN uint32_t ftmr_shift_for(uint64_t count, size_t wanted, uint32_t most)
 {
-    size_t tasks = partitions > ftmr_partitions_for(input_bytes, 1) ? ftmr_max(partitions, 32) : 32;
+    uint32_t shift = 0;
+    while (shift < most && ftmr_runs_in(count, shift + 1) >= wanted)
+        shift++;
+    return shift;
+}
+
+FTMR_FN ftmr_layout ftmr_choose_layout(uint32_t parts, uint64_t input_bytes, size_t ranks,
+                                       size_t budget_bytes)
+{
+    uint32_t part_shift = 0;
+    while ((part_shift < FTMR_FINE_SHIFT || parts << part_shift < FTMR_LEAST_GRAINS) &&
+           parts << part_shift <= FTMR_MOST_PARTITIONS / 2)
+        part_shift++;
+    /* Small partitions are grouped within the processor's cache. */
+    const size_t by_size =
+        ftmr_min(ftmr_min(parts, ftmr_max(ftmr_parts_for(input_bytes, 1), FTMR_LEAST_GRAINS)),
+                 budget_bytes / FTMR_BUDGET_PER_PARTITION);
+    const size_t by_ranks = ranks > 2 ? FTMR_PARTITIONS_PER_RANK * ranks : ranks;
+    ftmr_layout layout = ftmr_layout_of(
+        parts, part_shift, ftmr_shift_for(parts << part_shift, ftmr_max(by_size, by_ranks), 16));
+    layout.least_tasks = (uint32_t)(ranks > 2 ? FTMR_SPLITS_PER_RANK * ranks : 1);
+    return layout;
+}
+
+/* At the first stage, from the inputs that have been named by then, or else as the journal says. */
+FTMR_FN void ftmr_fix_layout(ftmr_job *job)
+{
+    ftmr_layout *layout = &job->lineage.layout;
+    ftmr_plan *plan = &job->coordinator.members.plan;
+    uint64_t bytes = 0;
+    if (layout->parts)
+        return;
+    FTMR_EACH (dataset, job->lineage.datasets)
+        bytes += (*dataset)->listing.bytes;
+    const ftmr_head_of_journal saved =
+        ftmr_split_journal(ftmr_view(&job->checkpoints.journal.saved)).head;
+    const bool is_version_1 = layout->is_version_1;
+    const uint32_t parts = job->settings.partitions ? (uint32_t)job->settings.partitions
+                                                    : ftmr_parts_for(bytes, plan->seats.count);
+    if (job->checkpoints.journal.to_replay.size && saved.partitions && saved.part_shift <= 16 &&
+        saved.partition_shift <= 16 &&
+        saved.partitions <= (uint64_t)FTMR_MOST_PARTITIONS >> saved.part_shift) {
+        *layout = ftmr_layout_of((uint32_t)saved.partitions, (uint32_t)saved.part_shift,
+                                 (uint32_t)saved.partition_shift);
+        layout->least_tasks = (uint32_t)saved.least_tasks;
+    } else {
+        *layout = is_version_1
+                      ? ftmr_layout_of(parts, 0, 0)
+                      : ftmr_choose_layout(parts, bytes, plan->seats.count,
+                                           job->settings.memory_bytes ? job->settings.memory_bytes
+                                                                      : SIZE_MAX);
+    }
+    layout->is_version_1 = is_version_1;
+    plan->partitions = layout->partitions;
+    ftmr_replan(&job->coordinator);
+}
+
+/* ---- A stage */
+
+FTMR_FN bool ftmr_emits_sums_of_reals(const ftmr_call *call)
+{
+    return ftmr_rounds(call->outputs[0]) || ftmr_rounds(call->outputs[1]);
+}
+
+/* Few enough splits for each to combine well, but more where the parts show many ranks. */
+FTMR_FN uint64_t ftmr_split_bytes_for(uint64_t input_bytes, uint32_t parts)
+{
+    size_t tasks = parts > ftmr_parts_for(input_bytes, 1) ? ftmr_max(parts, 32) : 32;
     size_t bytes = ftmr_clamp(input_bytes / tasks + 1, 64 * FTMR_KIB, 64 * FTMR_MIB);
     return ftmr_max(bytes, input_bytes / (FTMR_MOST_TASKS / 64));
 }
 
-/* At the first stage, from the inputs that have been named by then, or else as the journal says. */
-FTMR_FN void ftmr_fix_partitions(ftmr_job *job)
+/* These three return the stage's grains. */
+FTMR_FN uint64_t ftmr_cut_files(ftmr_stage *stage, uint64_t given_bytes)
 {
-    uint64_t bytes = 0;
-    if (job->lineage.partitions)
-        return;
-    FTMR_EACH (dataset, job->lineage.datasets)
-        bytes += (*dataset)->listing.bytes;
-    uint64_t saved = ftmr_split_journal(ftmr_view(&job->checkpoints.journal.saved)).head.partitions;
-    uint32_t partitions = (uint32_t)ftmr_min(
-        job->checkpoints.journal.to_replay.size && saved ? saved : job->settings.partitions,
-        FTMR_MOST_PARTITIONS);
-    job->coordinator.members.plan.partitions = job->lineage.partitions =
-        partitions ? partitions : ftmr_partitions_for(bytes, job->coordinator.members.ranks);
-    job->store.grouper.page_bytes = ftmr_page_bytes_for(job->lineage.partitions);
-    ftmr_replan(&job->coordinator);
+    const ftmr_layout *layout = &stage->lineage->layout;
+    const uint64_t span = stage->call.inputs[0]->listing.span;
+    const uint64_t split = given_bytes ? given_bytes : ftmr_split_bytes_for(span, layout->parts);
+    const bool is_fine = !given_bytes && !layout->is_version_1 && !stage->call.sample &&
+                         (!ftmr_emits_sums_of_reals(&stage->call) ||
+                          split >> FTMR_FINE_SHIFT <= FTMR_FEW_BYTES_IN_A_GRAIN);
+    stage->grain_bytes = is_fine ? ((split - 1) >> FTMR_FINE_SHIFT) + 1 : split;
+    const uint64_t grains = (span + stage->grain_bytes - 1) / stage->grain_bytes;
+    stage->task_shift = is_fine ? ftmr_shift_for(grains, layout->least_tasks, FTMR_FINE_SHIFT) : 0;
+    stage->split_bytes = stage->grain_bytes << stage->task_shift;
+    return grains;
+}
+
+FTMR_FN uint64_t ftmr_cut_numbers(ftmr_stage *stage)
+{
+    const ftmr_layout *layout = &stage->lineage->layout;
+    const uint64_t grains =
+        ftmr_min(stage->call.inputs[0]->records,
+                 ftmr_max(FTMR_NUMBERED_TASKS, ftmr_max(4 * layout->parts, layout->grains)));
+    if (!layout->is_version_1 && !stage->call.sample)
+        stage->task_shift =
+            ftmr_shift_for(grains, ftmr_max(FTMR_NUMBERED_TASKS, layout->partitions), 16);
+    return grains;
+}
+
+FTMR_FN uint64_t ftmr_cut_datasets(ftmr_stage *stage)
+{
+    const ftmr_layout *layout = &stage->lineage->layout;
+    const ftmr_call *call = &stage->call;
+    const uint64_t records =
+        call->inputs[0]->records + (call->inputs[1] ? call->inputs[1]->records : 0);
+    /* A task of these has but one grain. */
+    const bool is_by_part = call->output_path || call->inputs[0]->shape->partition;
+    const bool is_single = is_by_part || call->sample || (call->inputs[1] && !call->groups);
+    if (is_by_part || (ftmr_emits_sums_of_reals(call) &&
+                       records > (uint64_t)FTMR_FEW_RECORDS_IN_A_GRAIN * layout->grains))
+        stage->grain_shift = layout->part_shift;
+    if (!is_single && stage->grain_shift < layout->partition_shift)
+        stage->task_shift = layout->partition_shift - stage->grain_shift;
+    return layout->grains >> stage->grain_shift;
 }
 
 FTMR_FN void ftmr_cut_tasks(ftmr_stage *stage)
 {
     ftmr_job *job = stage->lineage->job;
-    const ftmr_dataset *input = stage->call.inputs[0];
-    uint64_t tasks = job->lineage.partitions;
-    if (input->origin == FTMR_FROM_FILES) {
-        uint64_t span = input->listing.span;
-        stage->split_bytes = job->settings.split_bytes
-                                 ? job->settings.split_bytes
-                                 : ftmr_split_bytes_for(span, job->lineage.partitions);
-        tasks = (span + stage->split_bytes - 1) / stage->split_bytes;
-    } else if (input->origin == FTMR_FROM_NUMBERS) {
-        tasks = ftmr_min(input->records, ftmr_max(1024, 4 * tasks));
-    } else if (input->origin == FTMR_FROM_MEMORY) {
-        tasks = (uint64_t)job->coordinator.members.ranks;
-    }
-    if (tasks > FTMR_MOST_TASKS)
+    const ftmr_origin origin = stage->call.inputs[0]->origin;
+    uint64_t grains = origin == FTMR_FROM_FILES ? ftmr_cut_files(stage, job->settings.split_bytes)
+                      : origin == FTMR_FROM_NUMBERS ? ftmr_cut_numbers(stage)
+                      : origin == FTMR_FROM_MEMORY  ? (uint64_t)job->coordinator.members.ranks
+                                                    : ftmr_cut_datasets(stage);
+    if (grains > FTMR_MOST_TASKS) {
         ftmr_end_with(&job->status, FTMR_FAILED,
                       "FTMR_SPLIT_SIZE=%" PRIu64 " would make %" PRIu64 " tasks; the limit is %d",
-                      stage->split_bytes, tasks, FTMR_MOST_TASKS);
-    stage->tasks = stage->all_tasks = tasks > FTMR_MOST_TASKS ? 0 : (uint32_t)tasks;
+                      stage->split_bytes, grains, FTMR_MOST_TASKS);
+        grains = 0;
+    }
+    stage->grains = (uint32_t)grains;
+    stage->tasks = stage->all_tasks = ftmr_runs_in(grains, stage->task_shift);
+    if (!job->lineage.layout.is_version_1 && !ftmr_verifies(&job->coordinator.votes))
+        stage->entry_shift =
+            ftmr_log2_up((ftmr_max(stage->tasks, 1) - 1) / (ftmr_reads_partitions(stage)
+                                                                ? FTMR_MOST_DATASET_ENTRIES
+                                                                : FTMR_MOST_SOURCE_ENTRIES) +
+                         1);
 }
 
 #endif

@@ -60,7 +60,7 @@ FTMR_FN FTMR_PRINTF(3) void ftmr_depart(ftmr_job *job, uint32_t stage, const cha
         ftmr_ask_leader(job, ftmr_keep_checkpoint, &departure);
     if (!ftmr_ok(job))
         return;
-    checkpoints->journal.to_replay.size = 0;
+    checkpoints->journal.to_replay.size = checkpoints->journal.written = 0;
     checkpoints->journal.uncounted_stages =
         (uint32_t)ftmr_min(checkpoints->journal.uncounted_stages, stage);
     ftmr_forget_saves(&job->store);

@@ -19,14 +19,16 @@ FTMR_FN void ftmr_depend_on_bytes(ftmr_job *job, const void *data, size_t size)
     if (!ftmr_enter(job))
         return;
     ftmr_note_call(&job->lineage, "ftmr_depend_on_bytes", 0);
-    ftmr_str places = ftmr_gather_from_all(&job->coordinator, &own, sizeof own);
+    ftmr_str notes = ftmr_gather_from_all(&job->coordinator, &own, sizeof own);
     if (!ftmr_ok(job))
         return;
-    while (places.size) {
-        uint64_t theirs = ftmr_load_u64(ftmr_take(&places, sizeof theirs).data);
-        if (theirs && theirs != last)
-            all = ftmr_fingerprint_number(all, last = theirs);
-    }
+    uint64_t *places = FTMR_NEW(&job->status, uint64_t, job->coordinator.members.ranks);
+    for (ftmr_note note; ftmr_next_note(&notes, FTMR_NOTE_ITEM, &note, &own, sizeof own);)
+        places[note.rank] = own;
+    for (int rank = 0; rank < job->coordinator.members.ranks; rank++)
+        if (places[rank] && places[rank] != last)
+            all = ftmr_fingerprint_number(all, last = places[rank]);
+    free(places);
     ftmr_declare(job, "ftmr_depend_on_bytes", all);
 }
 
@@ -35,8 +37,7 @@ FTMR_FN void ftmr_fingerprint_files(ftmr_job *job, const void *path, ftmr_bytes 
     ftmr_status *status = &job->status;
     ftmr_listing listing = FTMR_ZERO;
     uint64_t all = 0;
-    ftmr_list_input(status, (const char *)path, &listing.packed);
-    ftmr_listing_unpack(status, &listing);
+    ftmr_list_input(status, (const char *)path, &listing);
     FTMR_EACH (file, listing.files) {
         const char *name = file->path + strlen(listing.roots.at->path);
         all = ftmr_fingerprint_number(ftmr_fingerprint_text(all, name),

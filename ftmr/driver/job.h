@@ -45,7 +45,7 @@ FTMR_FN void ftmr_wire_coordinator(ftmr_job *job, MPI_Comm comm)
     co->store = &job->store;
     co->checkpoints = &job->checkpoints;
     co->metrics = &job->metrics;
-    co->injector = co->round.injector = &job->injector;
+    co->injector = &job->injector;
     co->shown = job->metrics.opened;
     ftmr_transport_open(&co->transport, &job->store.pager, co->backend, comm);
     const int ranks = co->transport.ranks;
@@ -53,11 +53,10 @@ FTMR_FN void ftmr_wire_coordinator(ftmr_job *job, MPI_Comm comm)
 
     co->round.status = co->schedule.status = co->votes.status = status;
     co->round.members = co->schedule.members = co->votes.members = &co->members;
-    co->round.transport = &co->transport;
+    co->round.transport = co->round.grid.transport = &co->transport;
     co->round.deliver = ftmr_deliver;
     co->round.context = co;
-    co->round.links = FTMR_NEW(status, ftmr_round_link, ranks);
-    co->schedule.paces = FTMR_NEW(status, ftmr_pace, ranks);
+
     co->votes.pager = &job->store.pager;
     co->votes.strikes = FTMR_NEW(status, unsigned, ranks);
 }
@@ -114,22 +113,33 @@ FTMR_FN void ftmr_free_lineage(ftmr_lineage *lineage)
     FTMR_EACH (each, lineage->datasets) {
         ftmr_dataset *dataset = *each;
         ftmr_listing_free(&dataset->listing);
-        void *lists[] = {
-            dataset->members.at,       dataset->argument.at,         dataset->wanted.at,
-            dataset->ranges.keys.at,   dataset->ranges.orders.at,    dataset->own_files.at,
-            dataset->whole_to_save.at, dataset->kept_for_recheck.at, dataset};
+        void *lists[] = {dataset->members.at,
+                         dataset->argument.at,
+                         dataset->wanted.at,
+                         dataset->filled.at,
+                         dataset->grain_ranges.keys.at,
+                         dataset->grain_ranges.orders.at,
+                         dataset->ranges.keys.at,
+                         dataset->ranges.orders.at,
+                         dataset->own_files.at,
+                         dataset->whole_to_save.at,
+                         dataset->kept_for_recheck.at,
+                         dataset};
         FTMR_FREE_ALL(lists);
     }
     FTMR_EACH (each, lineage->stages) {
         ftmr_stage *stage = *each;
         ftmr_forget_task_results(stage);
         ftmr_result_free(&stage->result);
-        void *lists[] = {
-            stage->parameters.at, stage->known.at,       stage->digests,  stage->todo.at,
-            stage->rechecks.at,   stage->unconfirmed.at, stage->marks.at, stage};
+        void *lists[] = {stage->parameters.at,  stage->known.at,
+                         stage->digests,        stage->todo.at,
+                         stage->own_digests.at, stage->lacking.at,
+                         stage->rechecks.at,    stage->unconfirmed.at,
+                         stage->marks.at,       stage};
         FTMR_FREE_ALL(lists);
     }
     free(lineage->datasets.at);
+    free(lineage->live.at);
     free(lineage->stages.at);
 }
 

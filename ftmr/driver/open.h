@@ -26,6 +26,10 @@ FTMR_FN void ftmr_check_settings(ftmr_job *job)
         ftmr_end_with(&job->status, FTMR_FAILED,
                       "FTMR_REPLICAS=%" PRIu64 " needs as many ranks, and there are %" PRIu32,
                       settings->replicas, ftmr_bits_count(&job->coordinator.members.live));
+    if (settings->spares + settings->replicas > (uint64_t)job->coordinator.members.ranks)
+        ftmr_end_with(&job->status, FTMR_FAILED,
+                      "FTMR_SPARES=%" PRIu64 " leaves too few of the %d ranks to work",
+                      settings->spares, job->coordinator.members.ranks);
     if (settings->local_dir.text[0] && !ftmr_make_directories(settings->local_dir.text, 0700))
         ftmr_file_error(&job->status, "create FTMR_LOCAL_DIR", settings->local_dir.text);
 }
@@ -75,12 +79,9 @@ FTMR_FN void ftmr_adopt_preparations(ftmr_job *job, ftmr_str answer)
 }
 
 /* Half of the budget is for data that can be spilled, and half for tables and sorting. */
-FTMR_FN void ftmr_share_out_memory(ftmr_job *job)
+FTMR_FN void ftmr_share_out_memory(ftmr_job *job, size_t sharers)
 {
-    const ftmr_members *members = &job->coordinator.members;
-    size_t sharers = 0, budget = job->settings.memory_bytes;
-    for (int rank = 0; !budget && rank < members->ranks; rank++)
-        sharers += !strcmp(members->hosts[rank].name, members->hosts[members->rank].name);
+    size_t budget = job->settings.memory_bytes;
     budget = budget ? budget
                     : ftmr_max(ftmr_default_memory(&job->status, ftmr_max(sharers, 1)),
                                FTMR_LEAST_MEMORY_BYTES);
@@ -96,6 +97,7 @@ FTMR_FN void ftmr_resume(ftmr_job *job)
     ftmr_checkpoints *checkpoints = &job->checkpoints;
     ftmr_journal_parts saved = ftmr_split_journal(ftmr_view(&checkpoints->journal.saved));
     checkpoints->journal.to_replay = saved.stages;
+    job->lineage.layout.is_version_1 = !saved.head.has_grains;
     checkpoints->may_hold_work = job->lineage.is_resumed = true;
     ftmr_journal_entry last;
     checkpoints->journal.uncounted_stages = saved.head.first_counting
@@ -108,43 +110,58 @@ FTMR_FN void ftmr_resume(ftmr_job *job)
                  saved.head.stages_done, saved.head.tasks_done, saved.head.tasks, saved.stage);
 }
 
+/* Returns how many ranks share this one's host. Names are gathered only where they may be shown. */
+FTMR_FN size_t ftmr_gather_hosts(ftmr_coordinator *co, const char *domain, bool with_names)
+{
+    ftmr_members *members = &co->members;
+    struct {
+        uint32_t domain, host;
+        ftmr_host name;
+    } own = FTMR_ZERO, other;
+    size_t sharers = 0;
+    ftmr_path name;
+    ftmr_host_name(name.text);
+    memcpy(members->host.name, name.text,
+           ftmr_min(strlen(name.text), sizeof members->host.name - 1));
+    own.name = members->host;
+    own.host = (uint32_t)ftmr_fingerprint_text(0, name.text);
+    own.domain = domain ? (uint32_t)ftmr_fingerprint_text(0, domain) : own.host;
+    const size_t size = sizeof own - (with_names ? 0 : sizeof own.name);
+    ftmr_str all = ftmr_gather_from_all(co, &own, size);
+    members->hosts = with_names ? FTMR_NEW(co->status, ftmr_host, members->ranks) : NULL;
+    for (ftmr_note note; ftmr_next_note(&all, FTMR_NOTE_ITEM, &note, &other, size);) {
+        members->plan.domains[note.rank] = other.domain;
+        sharers += other.host == own.host;
+        if (with_names)
+            members->hosts[note.rank] = other.name;
+    }
+    return sharers;
+}
+
 /* Every rank's part, once it has the settings. */
-FTMR_FN void ftmr_set_up(ftmr_job *job)
+FTMR_FN void ftmr_set_up(ftmr_job *job, const char *domain)
 {
     const ftmr_settings *settings = &job->settings;
     const char *local =
         settings->local_dir.text[0] ? settings->local_dir.text : ftmr_temporary_directory();
     ftmr_coordinator *co = &job->coordinator;
     uint32_t replicas = (uint32_t)settings->replicas;
+    const size_t sharers = ftmr_gather_hosts(co, domain, replicas > 1 || settings->report.text[0]);
+    ftmr_make_seats(&co->members, settings->spares);
     co->members.plan.copies = job->backend.holders ? job->backend.holders(replicas) : replicas;
     ftmr_votes_start(&co->votes, settings);
     co->round.checks_data = job->store.checksums_runs = ftmr_verifies(&co->votes);
     job->checkpoints.saves_progress = !ftmr_verifies(&co->votes);
     co->on_terminal = ftmr_logs_to_terminal() || ftmr_setting("FTMR_LAUNCHER_TERMINAL", NULL);
     ftmr_replan(co);
-    if (replicas > 1 && co->members.plan.domains == 1 && ftmr_reports_news(co))
+    if (replicas > 1 && co->members.plan.domain_count == 1 && ftmr_reports_news(co))
         ftmr_log("all ranks are in one failure domain, so replicas are only on separate ranks; "
                  "FTMR_DOMAIN names each rank's domain");
-    ftmr_share_out_memory(job);
+    ftmr_share_out_memory(job, sharers);
     if (job->checkpoints.enabled)
-        ftmr_join_directory(&job->checkpoints, co->members.hosts[co->members.rank].name, local);
+        ftmr_join_directory(&job->checkpoints, co->members.host.name, local);
     if (job->checkpoints.journal.saved.count && !job->status.code)
         ftmr_resume(job);
-}
-
-FTMR_FN void ftmr_gather_hosts(ftmr_coordinator *co, const char *domain)
-{
-    ftmr_members *members = &co->members;
-    ftmr_host own = FTMR_ZERO;
-    ftmr_path name;
-    ftmr_host_name(name.text);
-    memcpy(own.name, name.text, ftmr_min(strlen(name.text), sizeof own.name - 1));
-    own.domain = ftmr_fingerprint_text(0, domain ? domain : name.text);
-    ftmr_str all = ftmr_gather_from_all(co, &own, sizeof own);
-    for (int rank = 0; all.size; rank++) {
-        memcpy(&members->hosts[rank], ftmr_take(&all, sizeof own).data, sizeof own);
-        members->plan.members[rank].domain = members->hosts[rank].domain;
-    }
 }
 
 FTMR_FN ftmr_job *ftmr_open_on(ftmr_backend backend, MPI_Comm comm, const ftmr_options *options)
@@ -157,10 +174,9 @@ FTMR_FN ftmr_job *ftmr_open_on(ftmr_backend backend, MPI_Comm comm, const ftmr_o
     ftmr_note_call(&job->lineage, "ftmr_open",
                    ftmr_fingerprint_text(0, FTMR_BACKEND_MARK FTMR_BACKEND_NAME));
     job->keeps_errors = opening.options->keep_errors;
-    ftmr_gather_hosts(&job->coordinator, ftmr_setting("FTMR_DOMAIN", opening.options->domain));
-    if (ftmr_ok(job) && ftmr_ask_leader(job, ftmr_prepare, &opening)) {
+    if (ftmr_ask_leader(job, ftmr_prepare, &opening)) {
         ftmr_adopt_preparations(job, ftmr_leaders_answer(job));
-        ftmr_set_up(job);
+        ftmr_set_up(job, ftmr_setting("FTMR_DOMAIN", opening.options->domain));
         ftmr_synchronise(&job->coordinator);
     } else { /* Only the leader may have read them, and all must close alike. */
         memset(&job->settings, 0, sizeof job->settings);

@@ -12,10 +12,8 @@ FTMR_FN void ftmr_drop_dataset(ftmr_dataset *dataset)
         return;
     dataset->dropped = true;
     FTMR_EACH (member, dataset->members)
-        if (!--(*member)->holds) {
+        if (!--(*member)->holds)
             (*member)->unheld_at = (uint32_t)job->lineage.stages.count;
-            ftmr_set_deferred(*member, false);
-        }
     /* In a replay, what was made from it may not exist yet; the next stage that runs will sweep. */
     if (!job->checkpoints.journal.to_replay.size)
         ftmr_sweep(&job->store, UINT32_MAX);
@@ -23,14 +21,12 @@ FTMR_FN void ftmr_drop_dataset(ftmr_dataset *dataset)
 
 FTMR_FN double ftmr_total_in(const ftmr_stage *stage, size_t slot)
 {
-    const ftmr_result *result = &stage->result;
-    return slot < result->totals.count ? result->totals.at[slot] : 0;
+    return ftmr_real_of_bits(ftmr_amount_in(&stage->result.totals, slot));
 }
 
 FTMR_FN uint64_t ftmr_tally_in(const ftmr_stage *stage, size_t slot)
 {
-    const ftmr_result *result = &stage->result;
-    return slot < result->tallies.count ? result->tallies.at[slot] : 0;
+    return ftmr_amount_in(&stage->result.tallies, slot);
 }
 
 FTMR_FN ftmr_call ftmr_call_on(const char *name, void (*run)(ftmr_task *task), ftmr_dataset *input)

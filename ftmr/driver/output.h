@@ -237,8 +237,7 @@ FTMR_FN void ftmr_write_and_publish(ftmr_stage *stage, const char *path)
             &job->status, FTMR_FAILED,
             "rank %d on %s cannot see %s: %s; the output must be on a file system that all "
             "nodes share",
-            job->worker.rank, job->coordinator.members.hosts[job->worker.rank].name, staging.text,
-            strerror(errno));
+            job->worker.rank, job->coordinator.members.host.name, staging.text, strerror(errno));
     stage->call.staging_path = staging.text;
     ftmr_run_stage(stage);
     if (ftmr_ok(job))

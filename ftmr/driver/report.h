@@ -86,7 +86,7 @@ FTMR_FN void ftmr_write_report(FILE *file, const ftmr_job *job)
             ",\n  \"status\": %d,\n  \"partitions\": %" PRIu32 ",\n  \"deaths\": %" PRIu32
             ",\n  \"partitions_restored_from_memory\": %" PRIu32
             ",\n  \"partitions_restored_from_checkpoints\": %" PRIu32 ",\n  \"total\": {",
-            job->coordinator.halted, job->lineage.partitions,
+            job->coordinator.halted, job->lineage.layout.parts,
             (uint32_t)job->coordinator.members.ranks -
                 ftmr_bits_count(&job->coordinator.members.live),
             job->coordinator.recovered.from_memory, job->coordinator.recovered.from_disk);

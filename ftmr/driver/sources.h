@@ -50,19 +50,60 @@ FTMR_FN const char *ftmr_path_at(const ftmr_paths *paths, int index)
     return path ? path : "";
 }
 
-/* Answers with each path's stamp, and then the listing. */
-FTMR_FN void ftmr_list_inputs(ftmr_job *job, const void *context, ftmr_bytes *answer)
+enum { FTMR_MOST_NAMES_ALONE = 256 };
+
+/* Answers with a walk, as far as it is not worth sharing. */
+FTMR_FN void ftmr_start_walk(ftmr_job *job, const void *context, ftmr_bytes *answer)
 {
     const ftmr_paths *paths = (const ftmr_paths *)context;
-    ftmr_bytes packed = FTMR_ZERO;
+    ftmr_walk walk = FTMR_ZERO;
     for (int i = 0; i < paths->count && !job->status.code; i++)
         if (!*ftmr_path_at(paths, i))
             ftmr_end_with(&job->status, FTMR_FAILED, "the path of an input is empty or NULL");
         else
-            ftmr_pack_number(&job->status, answer,
-                             ftmr_list_input(&job->status, ftmr_path_at(paths, i), &packed).stamp);
-    ftmr_bytes_add(&job->status, answer, packed.at, packed.count);
-    free(packed.at);
+            ftmr_add_root(&job->status, &walk, ftmr_path_at(paths, i));
+    ftmr_walk_alone(&job->status, &walk, FTMR_MOST_NAMES_ALONE);
+    ftmr_pack_number(&job->status, answer, walk.open);
+    ftmr_bytes_add(&job->status, answer, walk.items.at, walk.items.count);
+    free(walk.items.at);
+}
+
+/* Each living rank looks at a share of the open items. */
+FTMR_FN void ftmr_walk_together(ftmr_coordinator *co, ftmr_walk *walk)
+{
+    const ftmr_ranks *living = &co->transport.living;
+    ftmr_bytes findings = FTMR_ZERO;
+    ftmr_look_at_share(co->status, walk, co->transport.place, living->count, &findings);
+    ftmr_contribute(&co->round, ftmr_view(&findings));
+    findings.count = 0;
+    if (ftmr_end_round(co) && !co->halted) {
+        ftmr_str *shares = FTMR_NEW(co->status, ftmr_str, co->members.ranks),
+                 notes = ftmr_view(&co->round.agreed.notes);
+        for (ftmr_note note; ftmr_next_note(&notes, FTMR_NOTE_ITEM, &note, NULL, 0);)
+            shares[note.rank] = note.body;
+        FTMR_EACH (rank, *living)
+            ftmr_bytes_add(co->status, &findings, shares[*rank].data, shares[*rank].size);
+        free(shares);
+        FTMR_LIST_FREE(co->round.agreed.notes);
+        ftmr_take_step(co->status, walk, ftmr_view(&findings));
+        walk->open += co->status->code != 0; /* The next round tells all. */
+    }
+    free(findings.at);
+}
+
+/* Returns whether the job goes on. */
+FTMR_FN bool ftmr_list_inputs(ftmr_job *job, const ftmr_paths *paths, ftmr_listing *listing)
+{
+    ftmr_walk walk = FTMR_ZERO;
+    if (!ftmr_ask_leader(job, ftmr_start_walk, paths))
+        return false;
+    ftmr_str answer = ftmr_leaders_answer(job);
+    walk.open = ftmr_unpack_number(&answer);
+    ftmr_bytes_add(&job->status, &walk.items, answer.data, answer.size);
+    while (walk.open && ftmr_ok(job))
+        ftmr_walk_together(&job->coordinator, &walk);
+    ftmr_list_walk(&job->status, &walk, listing);
+    return ftmr_ok(job) && (!job->status.code || ftmr_synchronise(&job->coordinator));
 }
 
 /* Writing would change what is being read, or replace it. */
@@ -126,19 +167,13 @@ FTMR_FN ftmr_dataset *ftmr_open_files(ftmr_job *job, const ftmr_reader *reader, 
     for (int i = 0; i < paths.count; i++)
         arguments = ftmr_fingerprint_text(arguments, ftmr_path_at(&paths, i));
     ftmr_note_call(&job->lineage, reader->name, arguments);
-    if (!ftmr_ask_leader(job, ftmr_list_inputs, &paths))
+    ftmr_dataset *source = ftmr_new_dataset(&job->lineage, FTMR_FROM_FILES, NULL, 0);
+    if (!ftmr_list_inputs(job, &paths, &source->listing))
         return &job->lineage.nothing;
-    ftmr_str stamps = ftmr_leaders_answer(job), packed = stamps;
-    for (int i = 0; i < paths.count; i++)
-        ftmr_unpack_number(&packed);
-    ftmr_dataset *source = ftmr_new_dataset(&job->lineage, FTMR_FROM_FILES, NULL,
-                                            ftmr_fingerprint(signature, packed.data, packed.size));
+    source->signature =
+        ftmr_fingerprint(signature, source->listing.packed.at, source->listing.packed.count);
     source->reader = reader;
     ftmr_bytes_add(&job->status, &source->argument, argument.data, argument.size);
-    ftmr_bytes_add(&job->status, &source->listing.packed, packed.data, packed.size);
-    ftmr_listing_unpack(&job->status, &source->listing);
-    FTMR_EACH (root, source->listing.roots)
-        root->stamp = ftmr_unpack_number(&stamps);
     if (paths.literal.data)
         ftmr_list_literal(source, paths.literal);
     ftmr_check_roots(job, source);
@@ -180,8 +215,9 @@ FTMR_FN ftmr_dataset *ftmr_take_arrays(ftmr_job *job, const char *name, const ft
     ftmr_stage *stage = ftmr_run_call(&call);
     ftmr_dataset *dataset = stage->outputs[0];
     /* Only now are the contents known, on which all that follows from them depends. */
-    dataset->signature =
-        ftmr_fingerprint(dataset->signature, stage->digests, stage->tasks * sizeof(ftmr_digest));
+    dataset->signature = ftmr_fingerprint(dataset->signature, stage->digests,
+                                          ftmr_callback_entries(stage) * sizeof(ftmr_digest));
+    dataset->is_copied = ftmr_has_standbys(&job->coordinator);
     return dataset;
 }
 

@@ -10,7 +10,7 @@
 FTMR_FN uint64_t ftmr_sign_call(const ftmr_stage *stage)
 {
     const ftmr_call *call = &stage->call;
-    uint64_t signature = ftmr_fingerprint_text(stage->tasks, call->name);
+    uint64_t signature = ftmr_fingerprint_text(stage->grains, call->name);
     signature = ftmr_fingerprint(signature, call->parameters.data, call->parameters.size);
     signature = ftmr_fingerprint_number(signature, call->sample ? 1 + call->sampled_side : 0);
     signature = ftmr_fingerprint_text(signature, call->output_path ? call->output_path : "");
@@ -36,7 +36,8 @@ FTMR_FN void ftmr_add_outputs(ftmr_stage *stage)
         dataset->holds = 1;
         FTMR_PUSH(&job->status, dataset->members, dataset);
         stage->outputs[side] = dataset;
-        stage->all_tasks += job->lineage.partitions;
+        FTMR_PUSH(&job->status, job->lineage.live, dataset);
+        stage->all_tasks += job->lineage.layout.partitions;
     }
     if (stage->call.output_path && ftmr_verifies(&job->coordinator.votes))
         stage->all_tasks += stage->tasks;
@@ -51,6 +52,8 @@ FTMR_FN ftmr_stage *ftmr_new_stage(ftmr_job *job, const ftmr_call *call)
     stage->call = *call;
     stage->id = (uint32_t)job->lineage.stages.count;
     stage->started = ftmr_seconds();
+    stage->work_before = job->lineage.work_seconds;
+    stage->random_seed = ftmr_fingerprint_text(job->settings.seed, call->name);
     for (size_t id = stage->id; id-- && !stage->repeat;)
         if (!strcmp(job->lineage.stages.at[id]->call.name, call->name))
             stage->repeat = job->lineage.stages.at[id]->repeat + 1;
@@ -58,14 +61,16 @@ FTMR_FN ftmr_stage *ftmr_new_stage(ftmr_job *job, const ftmr_call *call)
     ftmr_bytes_add(status, &stage->parameters, call->parameters.data, call->parameters.size);
     stage->call.parameters = ftmr_view(&stage->parameters);
     if (call->run) {
-        ftmr_fix_partitions(job);
+        ftmr_fix_layout(job);
         ftmr_cut_tasks(stage);
     }
     stage->signature = ftmr_sign_call(stage);
     ftmr_note_call(&job->lineage, call->name, stage->signature);
     ftmr_add_outputs(stage);
-    stage->digests = FTMR_NEW(status, ftmr_digest, stage->all_tasks);
-    stage->results = FTMR_NEW(status, ftmr_bytes, stage->all_tasks);
+    stage->entries = ftmr_callback_entries(stage) +
+                     ftmr_runs_in(stage->all_tasks - stage->tasks, stage->entry_shift);
+    stage->digests = FTMR_NEW(status, ftmr_digest, stage->entries);
+    stage->results = FTMR_NEW(status, ftmr_bytes, stage->entries);
     if (job->checkpoints.journal.to_replay.size &&
         !ftmr_replay_stage(&job->checkpoints.journal, stage))
         ftmr_depart_at_call(job, stage->id, call->name);
@@ -92,7 +97,7 @@ FTMR_FN void ftmr_check_promises(ftmr_stage *stage)
     free(surplus);
 }
 
-FTMR_FN void ftmr_journal_stage(const ftmr_stage *stage)
+FTMR_FN void ftmr_journal_stage(ftmr_stage *stage)
 {
     ftmr_checkpoints *checkpoints = &stage->lineage->job->checkpoints;
     if (checkpoints->enabled)
@@ -104,12 +109,14 @@ FTMR_FN void ftmr_forget_stage(ftmr_stage *stage)
 {
     ftmr_job *job = stage->lineage->job;
     ftmr_forget_task_results(stage);
-    ftmr_result_clear(&stage->result);
-    stage->results = FTMR_NEW(&job->status, ftmr_bytes, stage->all_tasks);
+    ftmr_result_free(&stage->result);
+    stage->results = FTMR_NEW(&job->status, ftmr_bytes, stage->entries);
+    stage->own_digests.count = 0;
     stage->known.count = stage->rechecks.count = stage->marks.count = stage->result_bytes = 0;
     stage->attempted = stage->finished = stage->on_trial = stage->refuted = false;
     FTMR_EACH_OUTPUT (dataset, stage) {
         dataset->records = dataset->whole_epoch = dataset->copied_epoch = 0;
+        dataset->is_surveyed = false;
         ftmr_clear_dataset(&job->store, dataset);
     }
 }
@@ -141,11 +148,12 @@ FTMR_FN void ftmr_flip_in_input(ftmr_store *store, const ftmr_members *members,
                                 const ftmr_stage *stage, uint64_t flip)
 {
     FTMR_EACH (member, stage->call.inputs[0]->members)
-        if (flip && members->held.count && (*member)->partitions)
+        if (flip && members->held.count)
             ftmr_flip_in_pieces(
                 &store->pager, (*member)->shape,
-                &(*member)->partitions[members->held.at[flip % members->held.count]].run, flip,
-                false);
+                &ftmr_partition_of(store, *member, members->held.at[flip % members->held.count])
+                     ->run,
+                flip, false);
 }
 
 FTMR_FN void ftmr_compute(ftmr_stage *stage)
@@ -154,16 +162,18 @@ FTMR_FN void ftmr_compute(ftmr_stage *stage)
     ftmr_coordinator *co = &job->coordinator;
     ftmr_flip_in_input(&job->store, &co->members, stage,
                        ftmr_pass_point(&job->injector, FTMR_AT_STAGE));
-    ftmr_rebalance(co);
-    ftmr_defer_copies(co, stage);
+    ftmr_choose_copies(co, stage);
     do
         ftmr_complete(co, stage);
     while (ftmr_start_anew_if_refuted(stage));
     stage->seconds = ftmr_seconds() - stage->started;
-    uint32_t kept =
-        stage->finished && job->checkpoints.enabled ? ftmr_task_to_keep(stage) : FTMR_NO_BIT;
-    if (kept != FTMR_NO_BIT && !ftmr_own_index(&co->members, kept))
-        ftmr_keep_recheck_inputs(&job->checkpoints, &job->store, stage, kept);
+    job->lineage.work_seconds += stage->work_seconds;
+    if (!stage->finished || !job->checkpoints.enabled)
+        return;
+    const ftmr_range kept = ftmr_partitions_to_keep(stage);
+    FTMR_EACH (index, co->members.held)
+        if (*index >= kept.first && *index < kept.end && !ftmr_own_index(&co->members, *index))
+            ftmr_keep_recheck_inputs(&job->checkpoints, &job->store, stage, *index);
 }
 
 FTMR_FN void ftmr_run_stage(ftmr_stage *stage)
@@ -222,9 +232,13 @@ FTMR_FN ftmr_stage *ftmr_run_call(const ftmr_call *call)
         return &job->lineage.no_stage;
     ftmr_stage *stage = ftmr_new_stage(job, call);
     for (unsigned side = 0; side < FTMR_SIDES; side++)
-        if (samples[side])
-            ftmr_set_ranges(&job->status, &stage->outputs[side]->ranges, call->outputs[side],
-                            ftmr_view(&samples[side]->result.bytes));
+        if (samples[side]) {
+            ftmr_dataset *sorted = stage->outputs[side];
+            const ftmr_str chosen = ftmr_view(&samples[side]->result.bytes);
+            ftmr_set_ranges(&job->status, &sorted->ranges, sorted->shape, chosen,
+                            sorted->layout->partition_shift);
+            ftmr_set_ranges(&job->status, &sorted->grain_ranges, sorted->shape, chosen, 0);
+        }
     ftmr_run_stage(stage);
     return !ftmr_ok(job) ? &job->lineage.no_stage : stage;
 }

@@ -82,7 +82,8 @@ FTMR_FN bool ftmr_ask_leader(ftmr_job *job, ftmr_question question, const void *
         if (ftmr_leads(&co->members) && !answered)
             question(job, context, &answer);
         answered |= ftmr_leads(&co->members);
-        ftmr_bytes_add(&job->status, &co->round.own.answer, answer.at, answer.count);
+        if (answered)
+            ftmr_contribute(&co->round, ftmr_view(&answer));
     } while (!ftmr_end_round(co));
     free(answer.at);
     return ftmr_ok(job);
@@ -91,16 +92,17 @@ FTMR_FN bool ftmr_ask_leader(ftmr_job *job, ftmr_question question, const void *
 /* It lasts until the next round. */
 FTMR_FN ftmr_str ftmr_leaders_answer(const ftmr_job *job)
 {
-    return ftmr_view(&job->coordinator.round.agreed.answer);
+    ftmr_str notes = ftmr_view(&job->coordinator.round.agreed.notes);
+    return ftmr_take_note(&notes).body;
 }
 
-/* Returns every rank's `item` in turn, with zeros for the dead. That lasts until the next round. */
+/* Returns a note with each living rank's `item`, in no order. They last until the next round. */
 FTMR_FN ftmr_str ftmr_gather_from_all(ftmr_coordinator *co, const void *item, size_t size)
 {
     do
-        ftmr_contribute(&co->round, item, size);
+        ftmr_contribute(&co->round, ftmr_str_of(item, size));
     while (!ftmr_end_round(co));
-    return ftmr_view(&co->round.agreed.gathered);
+    return ftmr_view(&co->round.agreed.notes);
 }
 
 #endif

@@ -15,7 +15,13 @@ typedef struct {
     uint64_t spill_offset, spill_checksum;
 } ftmr_saved_piece;
 
-typedef enum { FTMR_WRITE_FILE, FTMR_REMOVE_FILE, FTMR_PREFETCH_FILE } ftmr_file_op_kind;
+typedef enum {
+    FTMR_WRITE_FILE,
+    FTMR_START_JOURNAL,
+    FTMR_EXTEND_JOURNAL,
+    FTMR_REMOVE_FILE,
+    FTMR_PREFETCH_FILE
+} ftmr_file_op_kind;
 
 typedef struct {
     ftmr_file_op_kind kind;
@@ -48,6 +54,7 @@ typedef struct {
     ftmr_batch *batches;
     ftmr_status status; /* Apart from the job's, which is not the thread's to touch. */
     ftmr_buffer buffer;
+    uint64_t journal_bytes; /* 0 unless the file has all that was meant for it. */
 } ftmr_copier;
 
 FTMR_FN void ftmr_copier_beat(ftmr_copier *copier)
@@ -158,8 +165,24 @@ FTMR_FN bool ftmr_write_checkpoint_file(ftmr_copier *copier, ftmr_batch *batch,
     if (!good)
         ftmr_remove_file(partial.text);
     batch->bytes += good ? bytes : 0;
+    if (op->kind == FTMR_START_JOURNAL)
+        copier->journal_bytes = bytes;
     errno = reason;
     return good;
+}
+
+/* A frame that a power loss tears is ignored, and those before it still count. */
+FTMR_FN bool ftmr_extend_journal(ftmr_copier *copier, ftmr_batch *batch, const ftmr_file_op *op,
+                                 const char *path)
+{
+    errno = EAGAIN;
+    ftmr_appender to = {copier->journal_bytes ? ftmr_open_file(path, O_WRONLY, 0) : -1,
+                        copier->journal_bytes, 0};
+    bool good = to.file >= 0 && ftmr_append_frame(copier, &to, op->pieces.at, batch->spill_file) &&
+                ftmr_append_flush(copier, &to);
+    batch->bytes += to.offset - copier->journal_bytes;
+    copier->journal_bytes = to.offset;
+    return to.file >= 0 && ftmr_sync_and_close(to.file, good);
 }
 
 /* Brings a file into this node's cache, where recovery will find it. */
@@ -181,7 +204,10 @@ FTMR_FN void ftmr_run_batch(ftmr_copier *copier, ftmr_batch *batch)
             ftmr_remove_file(path.text);
         } else if (op->kind == FTMR_PREFETCH_FILE) {
             ftmr_prefetch_file(path.text);
-        } else if (!ftmr_write_checkpoint_file(copier, batch, op, path.text)) {
+        } else if (!(op->kind == FTMR_EXTEND_JOURNAL
+                         ? ftmr_extend_journal
+                         : ftmr_write_checkpoint_file)(copier, batch, op, path.text)) {
+            copier->journal_bytes = 0;
             batch->error = errno ? errno : EIO;
             break;
         }

@@ -4,8 +4,8 @@
 
 #include "../data/piece.h"
 
-#define FTMR_CHECKPOINT_SIGNATURE "ftmr-ckpt 00002\n"
-enum { FTMR_CHECKPOINT_VERSION = 2, FTMR_SIGNATURE_BYTES = 16, FTMR_SIGNATURE_NAME_BYTES = 10 };
+#define FTMR_CHECKPOINT_SIGNATURE "ftmr-ckpt 00003\n"
+enum { FTMR_CHECKPOINT_VERSION = 3, FTMR_SIGNATURE_BYTES = 16, FTMR_SIGNATURE_NAME_BYTES = 10 };
 
 typedef struct {
     ftmr_pager *pager;

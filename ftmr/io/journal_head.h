@@ -12,6 +12,7 @@ typedef struct {
     uint64_t library_bytes;                            /* Of the list that follows. */
     uint64_t first_counting; /* Plus one, the stage from which unions count their keys; 0 in
                                 version 1. */
+    uint64_t has_grains, part_shift, partition_shift, least_tasks; /* Its layout, from version 3. */
 } ftmr_head_of_journal;
 
 typedef struct {
@@ -68,6 +69,32 @@ typedef enum {
     FTMR_JOURNAL_NEWER
 } ftmr_journal_state;
 
+/* Each frame has a head, and the stages that came after the `kept_bytes` of the frames before.
+ * Gives the last head with all stages, up to any frame that is not whole. */
+FTMR_FN void ftmr_join_journal_frames(ftmr_frame_file *file, ftmr_bytes *journal)
+{
+    ftmr_status *status = file->pager->status;
+    ftmr_bytes stages = FTMR_ZERO;
+    while (ftmr_frames_next(file) || !file->damaged) {
+        if (file->frame.kind == FTMR_FRAME_SEAL)
+            continue;
+        ftmr_piece *piece =
+            file->frame.kind == FTMR_FRAME_JOURNAL && file->frame.kept_bytes <= stages.count
+                ? ftmr_frames_load(file)
+                : NULL;
+        if (!piece)
+            break;
+        const ftmr_str added = ftmr_split_journal(ftmr_contents(piece)).stages;
+        journal->count = 0;
+        stages.count = piece->frame.kept_bytes;
+        ftmr_bytes_add(status, journal, ftmr_payload(piece), piece->frame.size - added.size);
+        ftmr_bytes_add(status, &stages, added.data, added.size);
+        ftmr_release(file->pager, piece);
+    }
+    ftmr_bytes_add(status, journal, stages.at, stages.count);
+    free(stages.at);
+}
+
 FTMR_FN ftmr_journal_state ftmr_read_journal(ftmr_pager *pager, const char *directory,
                                              ftmr_bytes *journal)
 {
@@ -75,17 +102,15 @@ FTMR_FN ftmr_journal_state ftmr_read_journal(ftmr_pager *pager, const char *dire
     ftmr_frame_file file;
     if (!ftmr_frames_open(&file, pager, path.text))
         return file.error ? FTMR_JOURNAL_UNREADABLE : FTMR_NO_JOURNAL;
-    ftmr_piece *piece = ftmr_frames_next(&file) && file.frame.kind == FTMR_FRAME_JOURNAL
-                            ? ftmr_frames_load(&file)
-                            : NULL;
+    ftmr_join_journal_frames(&file, journal);
     ftmr_frames_close(&file);
-    if (!piece && (errno = file.error))
+    if ((errno = file.error)) {
+        journal->count = 0;
         return FTMR_JOURNAL_UNREADABLE;
-    if (!piece)
-        return file.other_version ? FTMR_JOURNAL_NEWER : FTMR_JOURNAL_DAMAGED;
-    ftmr_bytes_add(pager->status, journal, ftmr_payload(piece), piece->frame.size);
-    ftmr_release(pager, piece);
-    return FTMR_JOURNAL_READ;
+    }
+    return journal->count       ? FTMR_JOURNAL_READ
+           : file.other_version ? FTMR_JOURNAL_NEWER
+                                : FTMR_JOURNAL_DAMAGED;
 }
 
 #endif

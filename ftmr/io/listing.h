@@ -4,11 +4,9 @@
 #define FTMR_IO_LISTING_H
 
 #include "../base/hash.h"
-#include "success.h"
+#include "walk.h"
 
 enum {
-    FTMR_MOST_FILES = 10000000,
-    FTMR_MOST_DEPTH = 64,
     FTMR_FILE_WEIGHT_BYTES = 1024 /* What opening a file costs, so that small ones spread out. */
 };
 
@@ -49,84 +47,38 @@ FTMR_FN uint64_t ftmr_fingerprint_file(ftmr_status *status, const char *path)
     return got < 0 ? 0 : fingerprint;
 }
 
-typedef struct {
-    ftmr_status *status;
-    ftmr_bytes files;
-    size_t count, skipped;
-    uint64_t stamp;
-    uint64_t above[FTMR_MOST_DEPTH], above_devices[FTMR_MOST_DEPTH];
-} ftmr_walk;
-
-/* NOLINTNEXTLINE(misc-no-recursion) */
-FTMR_FN bool ftmr_walk_path(ftmr_walk *walk, const char *path, size_t depth)
+/* Adds the roots of a finished walk, and their files, to `packed`; and their stamps to `stamps`. */
+FTMR_FN void ftmr_pack_listing(ftmr_status *status, const ftmr_walk *walk, ftmr_bytes *packed,
+                               ftmr_bytes *stamps)
 {
-    ftmr_status *status = walk->status;
-    ftmr_file_info info;
-    if (!ftmr_stat_path(path, &info))
-        return ftmr_file_error(status, "read input", path);
-    if (info.is_file) {
-        ftmr_pack_text(status, &walk->files, path);
-        ftmr_pack_number(status, &walk->files, info.size);
-        ftmr_pack_number(status, &walk->files, info.modified);
-        walk->stamp = ftmr_mix(walk->stamp + info.changed_seconds, info.changed_nanoseconds);
-        return true;
+    ftmr_str rest = ftmr_view(&walk->items);
+    for (ftmr_walk_item item = ftmr_take_walk_item(&rest); item.kind == FTMR_WALK_ROOT;) {
+        const ftmr_walk_item root = item;
+        ftmr_bytes files = FTMR_ZERO;
+        uint64_t stamp = 0;
+        bool skips = false;
+        while ((item = ftmr_take_walk_item(&rest)).kind > FTMR_WALK_ROOT) {
+            skips |= item.kind == FTMR_WALK_SKIPPED;
+            if (item.kind != FTMR_WALK_FILE)
+                continue;
+            ftmr_pack_text(status, &files, item.path);
+            ftmr_pack_number(status, &files, ftmr_unpack_number(&item.facts));
+            ftmr_pack_number(status, &files, ftmr_unpack_number(&item.facts));
+            stamp += ftmr_unpack_number(&item.facts);
+            stamp = ftmr_mix(stamp, ftmr_unpack_number(&item.facts));
+        }
+        if (!files.count && skips)
+            ftmr_end_with(status, FTMR_FAILED,
+                          "input %s has only names that start with . or _, which are skipped; give "
+                          "such files by name",
+                          root.facts.data);
+        ftmr_pack_text(status, packed, root.facts.data);
+        ftmr_pack_text(status, packed, root.path);
+        ftmr_pack_number(status, packed, ftmr_fingerprint(0, files.at, files.count));
+        ftmr_pack_bytes(status, packed, files.at, files.count);
+        ftmr_pack_number(status, stamps, stamp);
+        free(files.at);
     }
-    if (!info.is_directory)
-        return FTMR_ERROR(status,
-                          "input %s is a pipe, socket or device, which cannot be read again "
-                          "after a failure; save it to a file first",
-                          path);
-    for (size_t i = 0; i < depth; i++)
-        if (walk->above[i] == info.inode && walk->above_devices[i] == info.device)
-            return FTMR_ERROR(status, "input %s is a link to a directory above it", path);
-    if (depth == FTMR_MOST_DEPTH)
-        return FTMR_ERROR(status, "input %s is over %d directories deep", path, FTMR_MOST_DEPTH);
-    walk->above[depth] = info.inode;
-    walk->above_devices[depth] = info.device;
-
-    ftmr_names names = FTMR_ZERO;
-    bool good = ftmr_list_directory(status, path, "", &names) ||
-                ftmr_file_error(status, "read input", path);
-    if (good && (walk->count += names.count) > FTMR_MOST_FILES) /* Before each is looked at. */
-        good = FTMR_ERROR(status, "more than the limit of %d files and directories, at %s",
-                          FTMR_MOST_FILES, path);
-    FTMR_EACH (name, names) {
-        ftmr_path child = ftmr_path_of("%s/%s", path, *name);
-        bool hidden = **name == '.' || **name == '_';
-        walk->skipped += hidden;
-        if (good && !strcmp(*name, "_SUCCESS") && ftmr_has_lost_parts(status, path))
-            good = FTMR_ERROR(status,
-                              "input %s is an ftmr output with parts missing or changed in size, "
-                              "by its _SUCCESS file",
-                              path);
-        good = good && (hidden || ftmr_walk_path(walk, child.text, depth + 1));
-    }
-    ftmr_names_free(&names);
-    return good;
-}
-
-/* Adds one input path and its files to `packed`, and returns their fingerprint and stamp. */
-FTMR_FN ftmr_root ftmr_list_input(ftmr_status *status, const char *path, ftmr_bytes *packed)
-{
-    ftmr_walk walk = FTMR_ZERO;
-    ftmr_path absolute;
-    walk.status = status;
-    /* Only a path that names nothing in the file system, such as a shell's pipe, stays as it is. */
-    if (!ftmr_real_path(path, absolute.text))
-        absolute = ftmr_path_of("%s", path);
-    ftmr_walk_path(&walk, absolute.text, 0);
-    if (!walk.files.count && walk.skipped)
-        ftmr_end_with(status, FTMR_FAILED,
-                      "input %s has only names that start with . or _, which are skipped; give "
-                      "such files by name",
-                      path);
-    ftmr_root root = {NULL, NULL, ftmr_fingerprint(0, walk.files.at, walk.files.count), walk.stamp};
-    ftmr_pack_text(status, packed, path);
-    ftmr_pack_text(status, packed, absolute.text);
-    ftmr_pack_number(status, packed, root.fingerprint);
-    ftmr_pack_bytes(status, packed, walk.files.at, walk.files.count);
-    free(walk.files.at);
-    return root;
 }
 
 /* Fills in a listing from its `packed`, which leaves out the stamps. */
@@ -149,6 +101,29 @@ FTMR_FN void ftmr_listing_unpack(ftmr_status *status, ftmr_listing *listing)
             FTMR_PUSH(status, listing->files, file);
         }
     }
+}
+
+/* Frees the walk. */
+FTMR_FN void ftmr_list_walk(ftmr_status *status, ftmr_walk *walk, ftmr_listing *listing)
+{
+    ftmr_bytes stamps = FTMR_ZERO;
+    if (!status->code)
+        ftmr_pack_listing(status, walk, &listing->packed, &stamps);
+    FTMR_LIST_FREE(walk->items);
+    ftmr_listing_unpack(status, listing);
+    ftmr_str rest = ftmr_view(&stamps);
+    FTMR_EACH (root, listing->roots)
+        root->stamp = ftmr_unpack_number(&rest);
+    free(stamps.at);
+}
+
+/* On this rank alone. */
+FTMR_FN void ftmr_list_input(ftmr_status *status, const char *path, ftmr_listing *listing)
+{
+    ftmr_walk walk = FTMR_ZERO;
+    ftmr_add_root(status, &walk, path);
+    ftmr_walk_alone(status, &walk, SIZE_MAX);
+    ftmr_list_walk(status, &walk, listing);
 }
 
 /* The file at `offset` in the span, or the one before it. There must be one. */

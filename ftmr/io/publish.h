@@ -36,7 +36,6 @@ FTMR_FN bool ftmr_is_within(const char *path, const char *directory)
 FTMR_FN bool ftmr_inputs_are_unchanged(const char *success, uint64_t *stamp)
 {
     ftmr_status ignored = FTMR_ZERO;
-    ftmr_bytes listed = FTMR_ZERO;
     bool unchanged = true;
     for (const char *at = success; unchanged && (at = strstr(at, "\ninput ")); at++) {
         char *end;
@@ -44,11 +43,13 @@ FTMR_FN bool ftmr_inputs_are_unchanged(const char *success, uint64_t *stamp)
         if (*end != ' ') /* "input memory" */
             continue;
         ftmr_path path = ftmr_path_of("%.*s", (int)strcspn(end + 1, "\n"), end + 1);
-        ftmr_root root = ftmr_list_input(&ignored, path.text, &listed);
-        unchanged = root.fingerprint == fingerprint && !ignored.code;
-        *stamp = ftmr_fingerprint_number(*stamp, root.stamp);
+        ftmr_listing listing = FTMR_ZERO;
+        ftmr_list_input(&ignored, path.text, &listing);
+        if ((unchanged = !ignored.code && listing.roots.count &&
+                         listing.roots.at->fingerprint == fingerprint))
+            *stamp = ftmr_fingerprint_number(*stamp, listing.roots.at->stamp);
+        ftmr_listing_free(&listing);
     }
-    free(listed.at);
     return unchanged;
 }
 

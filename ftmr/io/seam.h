@@ -38,7 +38,7 @@ FTMR_FN void ftmr_in_check_seam(ftmr_in *in, uint64_t split_bytes)
             return;
         if (ftmr_in_first_record(in, found) != next || in->rejected) {
             if (in->rejected) /* The input is sound, and only seems bad from there. */
-                in->status->code = FTMR_DONE;
+                ftmr_take_back_error(in->status);
             in->rejected |= !in->status->code;
             ftmr_end_with(in->status, FTMR_FAILED,
                           "%s cannot be split near byte %" PRIu64

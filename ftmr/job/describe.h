@@ -32,12 +32,14 @@ FTMR_FN ftmr_description ftmr_describe_task(const ftmr_stage *stage, uint32_t ta
     if (task >= stage->tasks)
         snprintf(part, sizeof part, "%s %" PRIu32,
                  stage->call.output_path ? "checking part" : "grouping partition",
-                 (task - stage->tasks) % stage->lineage->partitions);
+                 (task - stage->tasks) %
+                     (stage->call.output_path ? stage->tasks : stage->lineage->layout.partitions));
     else if (origin == FTMR_FROM_FILES)
         ftmr_describe_split(stage, task, part, sizeof part);
     else if (origin == FTMR_FROM_NUMBERS)
         snprintf(part, sizeof part, "numbers %" PRIu64 " to %" PRIu64,
-                 ftmr_first_number(stage, task), ftmr_first_number(stage, task + 1) - 1);
+                 ftmr_first_number(stage, task << stage->task_shift),
+                 ftmr_first_number(stage, (task + 1) << stage->task_shift) - 1);
     else
         snprintf(part, sizeof part, "%s %" PRIu32,
                  origin == FTMR_FROM_MEMORY ? "the arrays of rank" : "partition", task);

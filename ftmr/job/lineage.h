@@ -6,6 +6,8 @@
 #include "../data/emit.h"
 #include "../data/partition.h"
 #include "../io/input.h"
+#include "layout.h"
+#include "result.h"
 
 typedef struct ftmr_job ftmr_job;   /* Only the driver can look inside. */
 typedef struct ftmr_task ftmr_task; /* See worker/task.h. */
@@ -25,9 +27,19 @@ typedef enum {
 
 typedef FTMR_LIST(ftmr_dataset *) ftmr_datasets;
 
+/* Blocks that are kept in case their holder dies: all that `tasks` emitted for the partitions from
+ * `first` to `end`, or else for all the others. */
+typedef struct {
+    uint32_t first, end;
+    bool is_inside;
+    ftmr_bits tasks;
+    ftmr_pieces blocks;
+} ftmr_log_of_blocks;
+
 struct ftmr_dataset {
     ftmr_job *job;
     const ftmr_shape *shape;
+    const ftmr_layout *layout;
     uint64_t signature; /* Of all that went into it. */
     uint64_t records;
     uint64_t repeated_keys; /* Of those records, how many a union combines with others. */
@@ -46,7 +58,7 @@ struct ftmr_dataset {
 
     /* From a stage. */
     ftmr_stage *stage;
-    ftmr_ranges ranges;
+    ftmr_ranges ranges, grain_ranges; /* Of its partitions and its grains, if it is sorted. */
     uint32_t id;
     uint32_t holds;     /* By the user and by unions. */
     uint32_t unheld_at; /* How many stages there were when the last hold went. */
@@ -54,25 +66,25 @@ struct ftmr_dataset {
     /* What the coordinator has decided about it. */
     uint32_t needed_until; /* The last stage that reads it, for a recovery that has rebuilt it. */
     uint32_t whole_epoch;  /* While this is the current epoch, all of it is where the plan says. */
-    uint32_t copied_epoch;
-    uint32_t
-        dependants; /* Datasets that have no copy yet, and would be made again from this one. */
-    bool defers_copy;
     ftmr_bits wanted;
+    ftmr_bits filled;  /* The partitions that have records, */
+    bool is_surveyed;  /* if that is known. */
+    size_t held_bytes; /* By the rank that has most of it. */
+    bool is_copied;    /* The backend wants it to be, */
+    uint32_t copied_epoch;
+    uint32_t copied_tasks; /* While its stage runs: those that were in this rank's last copies. */
+    bool keeps_inputs;     /* and until it is, they must stay. */
+    uint32_t dependants;   /* Datasets that would be made again from this one. */
+    double inherited_seconds; /* Of the stages before it that would have to run again too. */
 
     /* What this rank's store has of it. */
-    ftmr_partition *partitions; /* NULL if nothing. */
+    FTMR_LIST(ftmr_partition *) partitions; /* In order. */
+    FTMR_LIST(ftmr_log_of_blocks) logs;
+    bool is_resident;
     ftmr_pieces to_save;
     ftmr_bits whole_to_save, kept_for_recheck;
     FTMR_LIST(uint32_t) own_files;
 };
-
-/* What a task found out besides its records. A stage's result is its tasks' results in order. */
-typedef struct {
-    FTMR_LIST(uint64_t) tallies;
-    FTMR_LIST(double) totals;
-    ftmr_bytes bytes;
-} ftmr_result;
 
 typedef struct {
     const char *name;
@@ -97,6 +109,15 @@ typedef struct {
     ftmr_digest digest;
 } ftmr_mark;
 
+/* What some neighbouring tasks gave: the sum of their digests, and of their results, packed. */
+typedef struct {
+    uint32_t first, count;
+    ftmr_digest digest;
+    ftmr_bytes result;
+} ftmr_outcome;
+
+typedef FTMR_LIST(ftmr_outcome) ftmr_outcomes; /* In order, and apart. */
+
 /* Tasks are numbered: first those that run the callback, and then the follow-ups. Those group each
  * partition of each output; or for a writer under a quorum, read each part back. */
 struct ftmr_stage {
@@ -105,19 +126,30 @@ struct ftmr_stage {
     ftmr_bytes parameters;
     uint32_t id, repeat; /* How many earlier stages have its name. */
     uint32_t tasks, all_tasks;
-    uint64_t signature, split_bytes;
+    uint32_t grains; /* A task is 2^task_shift of these; */
+    uint32_t task_shift;
+    uint32_t grain_shift; /* and over datasets, one is 2^grain_shift of the layout's. */
+    uint64_t signature, grain_bytes,
+        split_bytes; /* The latter are of files: a grain's, a task's. */
     ftmr_dataset *outputs[FTMR_SIDES];
+    uint64_t random_seed;
     double started, seconds;
+    double work_before, work_seconds; /* As all ranks have agreed: of the job, and of this stage. */
     bool attempted, finished;
     ftmr_bits todo;
+    ftmr_bits lacking; /* The follow-ups of partitions that lack some task which has run. */
 
+    /* Its ledger. An entry is for 2^entry_shift tasks. */
+    uint32_t entry_shift, entries;
     ftmr_bits
-        known; /* Tasks whose digest, and until the stage is finished whose result, is here. */
+        known; /* Entries whose digest, and until the stage is finished whose result, is here. */
     ftmr_digest *digests;
     ftmr_bytes *results;
     size_t result_bytes;
+    ftmr_outcomes fragments;   /* Of entries that are not whole yet. */
+    ftmr_outcomes own_digests; /* Of the tasks that this rank has run, if those share entries. */
     ftmr_result result;
-    FTMR_LIST(ftmr_mark) marks; /* Of the first so many tasks. */
+    FTMR_LIST(ftmr_mark) marks; /* Of the first task in each of the first so many entries. */
 
     bool on_trial, refuted; /* It is from the journal, and still the newest; a task has differed. */
     ftmr_bits rechecks;     /* Tasks that must match before it is believed, */
@@ -127,12 +159,14 @@ struct ftmr_stage {
 struct ftmr_lineage {
     ftmr_job *job;
     ftmr_status *status;
-    uint32_t partitions; /* Of every dataset; 0 before the first stage. */
+    ftmr_layout layout;
+    double work_seconds; /* Of all its stages, as the ranks have agreed. */
     uint64_t signature;  /* Of the calls so far, */
     const char *call;    /* of which this is the latest. */
     bool is_resumed;
     FTMR_LIST(ftmr_stage *) stages;
     ftmr_datasets datasets;
+    ftmr_datasets live;   /* Those of stages that are held, or that others depend on. */
     ftmr_dataset nothing; /* These two are what calls give once the job has halted. */
     ftmr_stage no_stage;
 };
@@ -153,6 +187,7 @@ FTMR_FN ftmr_dataset *ftmr_new_dataset(ftmr_lineage *lineage, ftmr_origin origin
     dataset->job = lineage->job;
     dataset->origin = origin;
     dataset->shape = shape;
+    dataset->layout = &lineage->layout;
     dataset->signature = signature;
     dataset->stage = &lineage->no_stage;
     FTMR_PUSH(lineage->status, lineage->datasets, dataset);
@@ -202,14 +237,41 @@ FTMR_FN bool ftmr_is_rechecking(const ftmr_stage *stage) { return stage->recheck
 FTMR_FN uint32_t ftmr_grouping_task(const ftmr_dataset *dataset, uint32_t partition)
 {
     const ftmr_stage *stage = dataset->stage;
-    FTMR_ASSERT(partition < stage->lineage->partitions);
-    return stage->tasks + dataset->id % FTMR_SIDES * stage->lineage->partitions + partition;
+    FTMR_ASSERT(partition < stage->lineage->layout.partitions);
+    return stage->tasks + dataset->id % FTMR_SIDES * stage->lineage->layout.partitions + partition;
 }
 
-/* The numbers that a task of a numbered source covers start here. */
-FTMR_FN uint64_t ftmr_first_number(const ftmr_stage *stage, uint32_t task)
+/* The numbers that a grain of a numbered source covers start here. */
+FTMR_FN uint64_t ftmr_first_number(const ftmr_stage *stage, uint32_t grain)
 {
-    return (uint64_t)((ftmr_u128)stage->call.inputs[0]->records * task / stage->tasks);
+    return (uint64_t)((ftmr_u128)stage->call.inputs[0]->records * ftmr_min(grain, stage->grains) /
+                      stage->grains);
 }
+
+typedef struct {
+    uint32_t first, end;
+} ftmr_range;
+
+/* The layout's grains that a task over datasets reads, */
+FTMR_FN ftmr_range ftmr_grains_of_task(const ftmr_stage *stage, uint32_t task)
+{
+    const uint32_t shift = stage->task_shift + stage->grain_shift;
+    ftmr_range grains = {task << shift,
+                         (uint32_t)ftmr_min((task + 1) << shift, stage->lineage->layout.grains)};
+    return grains;
+}
+
+/* and the partitions that they lie in. */
+FTMR_FN ftmr_range ftmr_partitions_of_task(const ftmr_stage *stage, uint32_t task)
+{
+    const uint32_t shift = stage->lineage->layout.partition_shift;
+    ftmr_range grains = ftmr_grains_of_task(stage, task);
+    ftmr_range partitions = {grains.first >> shift, ftmr_runs_in(grains.end, shift)};
+    return partitions;
+}
+
+#define FTMR_EACH_IN(number, range)                                                            \
+    for (uint32_t number = (range).first, number##_end = (range).end; (number) < number##_end; \
+         (number)++)
 
 #endif

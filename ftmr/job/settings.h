@@ -30,6 +30,7 @@ typedef struct {
     const char *inject;              /* FTMR_INJECT */
     bool check_determinism;          /* FTMR_CHECK_DETERMINISM */
     bool keep_errors;                /* Do not print them; the caller uses ftmr_error. */
+    uint64_t spares;                 /* FTMR_SPARES */
 } ftmr_options;
 
 enum { FTMR_MOST_PARTITIONS = 65536, FTMR_MOST_REPLICAS = 15, FTMR_MOST_FAULTS = 64 };
@@ -63,7 +64,7 @@ typedef struct {
 
 typedef struct {
     uint64_t overwrite, quiet, check_determinism, seed, memory_bytes, partitions, split_bytes;
-    uint64_t checkpoints_off, interval_records, scope, resume, replicas, quorum;
+    uint64_t checkpoints_off, interval_records, scope, resume, replicas, quorum, spares;
     double interval_seconds, mtbf_seconds, time_limit_seconds;
     uint64_t fault_count;
     ftmr_fault faults[FTMR_MOST_FAULTS];
@@ -255,6 +256,8 @@ FTMR_FN void ftmr_read_settings(ftmr_status *status, const ftmr_options *options
     settings->quorum = ftmr_number_setting(status, "FTMR_QUORUM", options->quorum, NULL, 1,
                                            settings->replicas, "a number from 1 to FTMR_REPLICAS");
     settings->quorum = settings->quorum ? settings->quorum : settings->replicas / 2 + 1;
+    settings->spares = ftmr_number_setting(status, "FTMR_SPARES", options->spares, NULL, 0,
+                                           INT32_MAX, "a number of ranks");
     settings->scope = ftmr_choice_setting(status, "FTMR_CHECKPOINT_SCOPE",
                                           options->checkpoint_scope, "rank|domain|job");
     settings->resume =

@@ -4,40 +4,41 @@
 
 #include "transport.h"
 
-enum { FTMR_RANKS_PER_AGREEMENT = 30 };
+enum { FTMR_DIGEST_BITS_PER_AGREEMENT = 15, FTMR_MOST_AGREEMENTS = 100000 };
 
-/* Returns whether every rank says `content`, and none has died. If not, it takes out of `*live`
- * those that any believes dead. Every survivor gets the same answers. */
-FTMR_FN bool ftmr_transport_agree(ftmr_transport *transport, bool content, ftmr_bits *live)
+/* An agreement is an AND, so all gave the same bits if those and their complements leave none out.
+ */
+FTMR_FN bool ftmr_all_have(ftmr_transport *transport, uint64_t digest)
 {
-    bool (*agree)(MPI_Comm, int *) = transport->backend->agree;
+    const int mask = (1 << FTMR_DIGEST_BITS_PER_AGREEMENT) - 1,
+              bits = (int)(digest % (uint64_t)(mask + 1));
+    int flags = bits | (bits ^ mask) << FTMR_DIGEST_BITS_PER_AGREEMENT;
+    return transport->backend->agree(transport->comm, &flags) &&
+           ((flags | flags >> FTMR_DIGEST_BITS_PER_AGREEMENT) & mask) == mask;
+}
+
+/* Returns whether every rank says `content`, and none has died. If not, it waits until all know of
+ * the same deaths, and leaves the others in `living`. Every survivor gets the same answers. */
+FTMR_FN bool ftmr_transport_agree(ftmr_transport *transport, bool content)
+{
     int flags;
-    if (!agree) /* While this rank runs, all do. */
+    if (!transport->backend->agree) /* While this rank runs, all do. */
         return content;
     do {
         ftmr_transport_find_dead(transport);
         flags = content && !ftmr_knows_of_death(transport);
-    } while (!agree(transport->comm, &flags));
-    if (flags)
-        return true;
-    for (int first = 0; first < transport->ranks; first += FTMR_RANKS_PER_AGREEMENT) {
-        do {
-            ftmr_transport_find_dead(transport);
-            flags = 0;
-            for (int i = 0; i < FTMR_RANKS_PER_AGREEMENT; i++)
-                flags |= !ftmr_is_dead(transport, first + i) << i;
-        } while (!agree(transport->comm, &flags));
-        for (int i = 0; i < FTMR_RANKS_PER_AGREEMENT; i++)
-            if (!(flags >> i & 1)) {
-                ftmr_bits_remove(live, (uint32_t)(first + i));
-                ftmr_note_death(transport, first + i);
-            }
+    } while (!transport->backend->agree(transport->comm, &flags));
+    for (int tries = 0; !flags; tries++) {
+        ftmr_transport_find_dead(transport);
+        if (ftmr_is_dead(transport, transport->rank) || tries == FTMR_MOST_AGREEMENTS)
+            ftmr_die("the ranks cannot agree on who has died");
+        uint64_t digest = ftmr_fingerprint(0, transport->dead.at, transport->dead.count);
+        if (ftmr_all_have(transport, digest) && ftmr_all_have(transport, digest >> 32)) {
+            ftmr_list_living(transport);
+            return false;
+        }
     }
-    transport->agreed_deaths = (uint32_t)transport->ranks - ftmr_bits_count(live);
-    FTMR_ASSERT(transport->agreed_deaths <= transport->deaths);
-    if (ftmr_is_dead(transport, transport->rank))
-        ftmr_die("the other ranks cannot reach this one");
-    return false;
+    return true;
 }
 
 /* Before leaving. Ranks that leave count as dead, so the outcome of the last agreement must not

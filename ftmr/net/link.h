@@ -15,6 +15,7 @@ typedef struct ftmr_transfer {
     ftmr_piece *piece;
     size_t offset, bytes;
     int peer;
+    uint32_t cuts; /* How many its flow had had. */
     MPI_Request request;
 } ftmr_transfer;
 
@@ -22,13 +23,24 @@ typedef struct {
     ftmr_transfer *first, *last;
 } ftmr_queue;
 
+/* Counts the messages that are under way in one direction, and those of them that were at the last
+ * cut. */
 typedef struct {
+    uint32_t cuts;
+    size_t messages, before_cut;
+} ftmr_flow;
+
+typedef struct {
+    ftmr_flow *outflow;
     ftmr_bytes envelope; /* Small frames, gathered to go as one message. */
     ftmr_queue waiting, sending, receiving;
     ftmr_piece *large;  /* Being put together, */
     size_t large_bytes; /* with this much to come. */
-    bool used;          /* Something has been sent in this round. */
-    bool has_mail;      /* Something has yet to leave. */
+
+    bool has_mail; /* Something has yet to leave. */
+
+    bool encloses, is_damaged; /* Pieces are coming that a message will explain; see round.h. */
+    ftmr_pieces enclosed;
 } ftmr_link;
 
 FTMR_FN void ftmr_enqueue(ftmr_queue *queue, ftmr_transfer *transfer)
@@ -54,7 +66,35 @@ FTMR_FN ftmr_transfer *ftmr_queue_piece(ftmr_pager *pager, ftmr_queue *queue, ft
     return transfer;
 }
 
+FTMR_INLINE void ftmr_enter_flow(ftmr_flow *flow, ftmr_transfer *message)
+{
+    message->cuts = flow->cuts;
+    flow->messages++;
+}
+
+FTMR_INLINE void ftmr_leave_flow(ftmr_flow *flow, const ftmr_transfer *message)
+{
+    flow->messages--;
+    flow->before_cut -= message->cuts != flow->cuts;
+}
+
+FTMR_INLINE void ftmr_cut_flow(ftmr_flow *flow)
+{
+    flow->cuts++;
+    flow->before_cut = flow->messages;
+}
+
 /* ---- From pieces to messages */
+
+/* Takes over a hold. */
+FTMR_FN void ftmr_queue_message(ftmr_pager *pager, ftmr_link *link, ftmr_piece *piece,
+                                size_t offset, size_t bytes)
+{
+    ftmr_transfer *message = ftmr_queue_piece(pager, &link->waiting, piece);
+    message->offset = offset;
+    message->bytes = bytes;
+    ftmr_enter_flow(link->outflow, message);
+}
 
 FTMR_FN void ftmr_close_envelope(ftmr_pager *pager, ftmr_link *link)
 {
@@ -65,7 +105,7 @@ FTMR_FN void ftmr_close_envelope(ftmr_pager *pager, ftmr_link *link)
         ftmr_piece_new(pager, bytes); /* It stays pinned: it is not worth spilling. */
     memcpy(piece->block.data, link->envelope.at, bytes);
     piece->frame.size = bytes - FTMR_FRAME_BYTES;
-    ftmr_queue_piece(pager, &link->waiting, piece)->bytes = bytes;
+    ftmr_queue_message(pager, link, piece, 0, bytes);
     FTMR_LIST_FREE(link->envelope);
 }
 
@@ -82,11 +122,9 @@ FTMR_FN void ftmr_link_put(ftmr_pager *pager, ftmr_link *link, ftmr_piece *piece
         ftmr_bytes_add(pager->status, &link->envelope, piece->block.data, bytes);
         ftmr_unpin(pager, piece);
     }
-    for (size_t offset = 0; !small && offset < bytes; offset += FTMR_MESSAGE_MOST_BYTES) {
-        ftmr_transfer *message = ftmr_queue_piece(pager, &link->waiting, ftmr_share(piece));
-        message->offset = offset;
-        message->bytes = ftmr_min(bytes - offset, FTMR_MESSAGE_MOST_BYTES);
-    }
+    for (size_t offset = 0; !small && offset < bytes; offset += FTMR_MESSAGE_MOST_BYTES)
+        ftmr_queue_message(pager, link, ftmr_share(piece), offset,
+                           ftmr_min(bytes - offset, FTMR_MESSAGE_MOST_BYTES));
 }
 
 /* ---- From messages to pieces */
@@ -125,7 +163,7 @@ FTMR_FN void ftmr_link_take(ftmr_pager *pager, ftmr_link *link, ftmr_transfer *c
         ftmr_frame frame;
         FTMR_ASSERT(message.size >= sizeof frame);
         memcpy(&frame, message.data, sizeof frame);
-        FTMR_ASSERT(frame.kind && frame.kind <= FTMR_FRAME_LAST);
+        FTMR_ASSERT(frame.kind && frame.kind <= FTMR_FRAME_STATUS);
         if (FTMR_FRAME_BYTES + frame.size == came->bytes) { /* The whole message needs no copy. */
             came->piece->frame = frame;
             ftmr_piece_seal(pager, came->piece);

@@ -1,8 +1,9 @@
-/* All of ftmr's traffic: a link to each rank, and one inbox.
+/* All of ftmr's traffic: a link to each rank that it has talked to, and one inbox.
  *
  * Sending only queues; ftmr_transport_pump moves things along and never waits, and costs what is in
- * flight, not the number of ranks. Transfers with a dead peer are abandoned with their buffers,
- * since MPI may crash on their requests and may still write to them. */
+ * flight, not the number of ranks. A send is complete only once its peer is receiving it. Transfers
+ * with a dead peer are abandoned with their buffers, since MPI may crash on their requests and may
+ * still write to them. */
 #ifndef FTMR_NET_TRANSPORT_H
 #define FTMR_NET_TRANSPORT_H
 
@@ -11,7 +12,7 @@
 #include "link.h"
 
 #define FTMR_WINDOW_BYTES (4 * FTMR_MIB) /* In flight at once, each way. */
-enum { FTMR_WINDOW_PEERS = 32, FTMR_MOST_MILLISECONDS_TO_DEATH = 10000 };
+enum { FTMR_WINDOW_PEERS = 128, FTMR_MOST_MILLISECONDS_TO_DEATH = 10000 };
 
 typedef FTMR_LIST(int) ftmr_ranks;
 
@@ -21,18 +22,22 @@ typedef struct {
     int rank, ranks;
     int tag; /* Alternates with the rounds, so what a rank that is ahead sends stays with MPI. */
     ftmr_pager *pager;
-    ftmr_link *links;
+    ftmr_link **links; /* NULL until it is used. */
+    ftmr_ranks linked;
     ftmr_queue inbox;
+    ftmr_flow outflow, inflow;
 
     ftmr_bits backlog;                   /* Peers whose mail waits for room in the window, */
     uint32_t backlog_count, last_served; /* which they get in turn. */
     ftmr_ranks sending_to, receiving_from;
     size_t unsent_bytes, sending_bytes, receiving_bytes;
     uint64_t sent_bytes;
-    bool moved; /* A transfer has started in this pump. */
+    bool moved; /* A transfer has started, or a send has ended, in this pump. */
 
     ftmr_bits dead;                 /* As far as this rank knows. */
     uint32_t deaths, agreed_deaths; /* How many those are; and how many all ranks know of. */
+    ftmr_ranks living;              /* As all have agreed, in order, */
+    uint32_t place;                 /* with this rank here. */
     int acknowledged;               /* How many MPI has told of. */
     ftmr_queue abandoned;
 } ftmr_transport;
@@ -62,11 +67,40 @@ FTMR_FN bool ftmr_knows_of_death(const ftmr_transport *transport)
     return transport->deaths != transport->agreed_deaths;
 }
 
+/* Once all ranks know of the same deaths. */
+FTMR_FN void ftmr_list_living(ftmr_transport *transport)
+{
+    transport->agreed_deaths = transport->deaths;
+    transport->living.count = 0;
+    for (int rank = 0; rank < transport->ranks; rank++) {
+        if (rank == transport->rank)
+            transport->place = (uint32_t)transport->living.count;
+        if (!ftmr_is_dead(transport, rank))
+            FTMR_PUSH(transport->pager->status, transport->living, rank);
+    }
+}
+
+/* The living rank so many places after this one, going round. */
+FTMR_INLINE int ftmr_rank_at(const ftmr_transport *transport, size_t distance)
+{
+    return transport->living.at[(transport->place + distance) % transport->living.count];
+}
+
+FTMR_FN ftmr_link *ftmr_link_to(ftmr_transport *transport, int peer)
+{
+    FTMR_ASSERT(peer >= 0 && peer < transport->ranks);
+    if (!transport->links[peer]) {
+        transport->links[peer] = FTMR_NEW(transport->pager->status, ftmr_link, 1);
+        transport->links[peer]->outflow = &transport->outflow;
+        FTMR_PUSH(transport->pager->status, transport->linked, peer);
+    }
+    return transport->links[peer];
+}
+
 /* The caller keeps its hold on `piece`. */
 FTMR_FN void ftmr_transport_send(ftmr_transport *transport, int peer, ftmr_piece *piece)
 {
-    FTMR_ASSERT(peer >= 0 && peer < transport->ranks);
-    ftmr_link *link = &transport->links[peer];
+    ftmr_link *link = ftmr_link_to(transport, peer);
     if (peer == transport->rank)
         ftmr_queue_piece(transport->pager, &transport->inbox, ftmr_share(piece))->peer = peer;
     if (peer == transport->rank || ftmr_is_dead(transport, peer))
@@ -78,24 +112,16 @@ FTMR_FN void ftmr_transport_send(ftmr_transport *transport, int peer, ftmr_piece
         ftmr_bits_add(transport->pager->status, &transport->backlog, (uint32_t)peer);
         transport->backlog_count++;
     }
-    link->used = link->has_mail = true;
+    link->has_mail = true;
 }
 
-/* These two take over the hold on a message, which is NULL if there was no memory for it. */
+/* Takes over the hold on a message, which is NULL if there was no memory for it. */
 FTMR_FN bool ftmr_send(ftmr_transport *transport, int peer, ftmr_piece *message)
 {
     if (message)
         ftmr_transport_send(transport, peer, message);
     ftmr_release(transport->pager, message);
     return message != NULL;
-}
-
-/* To every living rank, this one included. */
-FTMR_FN void ftmr_broadcast(ftmr_transport *transport, ftmr_piece *message)
-{
-    for (int peer = 0; message && peer < transport->ranks; peer++)
-        ftmr_transport_send(transport, peer, message);
-    ftmr_release(transport->pager, message);
 }
 
 /* Takes the next piece that has come, or returns NULL. */
@@ -128,7 +154,7 @@ FTMR_FN bool ftmr_went_well(ftmr_transport *transport, int peer, bool succeeded)
 
 /* Takes the first transfer off a queue if it is complete. */
 FTMR_FN ftmr_transfer *ftmr_finished_transfer(ftmr_transport *transport, int peer,
-                                              ftmr_queue *queue)
+                                              ftmr_queue *queue, ftmr_flow *flow)
 {
     bool complete = false;
     if (!queue->first || ftmr_is_dead(transport, peer))
@@ -141,15 +167,18 @@ FTMR_FN ftmr_transfer *ftmr_finished_transfer(ftmr_transport *transport, int pee
     if (!complete || ftmr_is_dead(transport, peer) ||
         !ftmr_went_well(transport, peer, ftmr_net_finish(request)))
         return NULL;
+    ftmr_leave_flow(flow, queue->first);
     return ftmr_dequeue(queue);
 }
 
 /* Returns how many bytes were in flight. */
-FTMR_FN size_t ftmr_abandon_transfers(ftmr_transport *transport, ftmr_queue *queue)
+FTMR_FN size_t ftmr_abandon_transfers(ftmr_transport *transport, ftmr_queue *queue, ftmr_flow *flow)
 {
     size_t bytes = 0;
-    for (ftmr_transfer *transfer; (transfer = ftmr_dequeue(queue)); bytes += transfer->bytes)
+    for (ftmr_transfer *transfer; (transfer = ftmr_dequeue(queue)); bytes += transfer->bytes) {
+        ftmr_leave_flow(flow, transfer);
         ftmr_enqueue(&transport->abandoned, transfer);
+    }
     return bytes;
 }
 
@@ -170,20 +199,23 @@ FTMR_FN void ftmr_drop_mail(ftmr_transport *transport, ftmr_link *link)
 {
     for (ftmr_transfer *message; (message = ftmr_dequeue(&link->waiting)); free(message)) {
         transport->unsent_bytes -= message->bytes;
+        ftmr_leave_flow(&transport->outflow, message);
         ftmr_release(transport->pager, message->piece);
     }
-    size_t bytes = ftmr_abandon_transfers(transport, &link->sending);
+    size_t bytes = ftmr_abandon_transfers(transport, &link->sending, &transport->outflow);
     transport->sending_bytes -= bytes;
     transport->unsent_bytes -= bytes;
 }
 
 FTMR_FN bool ftmr_pump_sends(ftmr_transport *transport, int peer)
 {
-    ftmr_link *link = &transport->links[peer];
+    ftmr_link *link = transport->links[peer];
     ftmr_close_envelope(transport->pager, link);
-    for (ftmr_transfer *sent; (sent = ftmr_finished_transfer(transport, peer, &link->sending));) {
+    for (ftmr_transfer *sent;
+         (sent = ftmr_finished_transfer(transport, peer, &link->sending, &transport->outflow));) {
         transport->sending_bytes -= sent->bytes;
         transport->unsent_bytes -= sent->bytes;
+        transport->moved = true;
         ftmr_unpin(transport->pager, sent->piece);
         ftmr_release(transport->pager, sent->piece);
         free(sent);
@@ -222,17 +254,28 @@ FTMR_FN bool ftmr_fill_window(ftmr_transport *transport)
     return transport->sending_to.count != before;
 }
 
+/* From now on, `outflow.before_cut` says how much of what has been sent so far is under way. */
+FTMR_FN void ftmr_cut_sends(ftmr_transport *transport)
+{
+    FTMR_EACH (peer, transport->linked)
+        if (transport->links[*peer]->has_mail)
+            ftmr_close_envelope(transport->pager, transport->links[*peer]);
+    ftmr_cut_flow(&transport->outflow);
+}
+
 /* ---- Receiving */
 
 FTMR_FN bool ftmr_pump_receives(ftmr_transport *transport, int peer)
 {
-    ftmr_link *link = &transport->links[peer];
-    for (ftmr_transfer *came; (came = ftmr_finished_transfer(transport, peer, &link->receiving));) {
+    ftmr_link *link = transport->links[peer];
+    for (ftmr_transfer *came;
+         (came = ftmr_finished_transfer(transport, peer, &link->receiving, &transport->inflow));) {
         transport->receiving_bytes -= came->bytes;
         ftmr_link_take(transport->pager, link, came, &transport->inbox);
     }
     if (ftmr_is_dead(transport, peer))
-        transport->receiving_bytes -= ftmr_abandon_transfers(transport, &link->receiving);
+        transport->receiving_bytes -=
+            ftmr_abandon_transfers(transport, &link->receiving, &transport->inflow);
     return link->receiving.first != NULL;
 }
 
@@ -247,11 +290,12 @@ FTMR_FN bool ftmr_accept_message(ftmr_transport *transport)
     if (ftmr_is_dead(transport, peer))
         return true;
     FTMR_ASSERT((size_t)bytes <= FTMR_MESSAGE_MOST_BYTES);
-    ftmr_queue *receiving = &transport->links[peer].receiving;
+    ftmr_queue *receiving = &ftmr_link_to(transport, peer)->receiving;
     bool listed = receiving->first != NULL;
     ftmr_transfer *next = ftmr_queue_piece(transport->pager, receiving,
                                            ftmr_piece_new(transport->pager, (size_t)bytes));
     next->peer = peer;
+    ftmr_enter_flow(&transport->inflow, next);
     transport->receiving_bytes += next->bytes = (size_t)bytes;
     transport->moved = true;
     ftmr_went_well(transport, peer,
@@ -284,13 +328,12 @@ FTMR_FN bool ftmr_transport_pump(ftmr_transport *transport)
 /* Once all that was sent in a round has arrived. */
 FTMR_FN void ftmr_transport_turn(ftmr_transport *transport)
 {
-    FTMR_ASSERT(!transport->unsent_bytes && !transport->sending_bytes && !transport->inbox.first);
+    FTMR_ASSERT(!transport->unsent_bytes && !transport->outflow.messages &&
+                !transport->inbox.first);
     ftmr_pump_each(transport, &transport->receiving_from,
                    ftmr_pump_receives); /* Lets go of the dead. */
-    FTMR_ASSERT(!transport->receiving_bytes);
+    FTMR_ASSERT(!transport->receiving_bytes && !transport->inflow.messages);
     transport->tag = !transport->tag;
-    for (int peer = 0; peer < transport->ranks; peer++)
-        transport->links[peer].used = false;
 }
 
 /* Without a communicator, the transport is this rank alone, which is enough to report that. */
@@ -304,13 +347,16 @@ FTMR_FN void ftmr_transport_open(ftmr_transport *transport, ftmr_pager *pager,
     transport->rank = ftmr_comm_rank(transport->comm);
     transport->ranks = ftmr_comm_size(transport->comm);
     transport->last_served = (uint32_t)transport->rank;
-    transport->links = FTMR_NEW(pager->status, ftmr_link, transport->ranks);
+    transport->links = FTMR_NEW(pager->status, ftmr_link *, transport->ranks);
+    ftmr_list_living(transport);
 }
 
 FTMR_FN void ftmr_transport_close(ftmr_transport *transport)
 {
-    for (int peer = 0; peer < transport->ranks; peer++) /* Only the dead can have left one. */
-        ftmr_release(transport->pager, transport->links[peer].large);
+    FTMR_EACH (peer, transport->linked) {
+        ftmr_release(transport->pager, transport->links[*peer]->large); /* Of one that died. */
+        free(transport->links[*peer]);
+    }
     if (!transport->abandoned.first &&
         !transport->acknowledged) /* Abandoned requests still refer to it. */
         ftmr_comm_free(&transport->comm);
@@ -321,8 +367,9 @@ FTMR_FN void ftmr_transport_close(ftmr_transport *transport)
         if (!--transfer->piece->holders)
             free(transfer->piece);
     }
-    void *lists[] = {transport->links, transport->backlog.at, transport->sending_to.at,
-                     transport->receiving_from.at, transport->dead.at};
+    void *lists[] = {transport->links,      transport->linked.at,     transport->living.at,
+                     transport->backlog.at, transport->sending_to.at, transport->receiving_from.at,
+                     transport->dead.at};
     FTMR_FREE_ALL(lists);
 }
 

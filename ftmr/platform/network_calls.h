@@ -49,6 +49,7 @@ typedef struct {
     int peer, bytes;
 } ftmr_probed;
 
+/* It is complete only once the peer has started to receive it. */
 FTMR_EFFECT bool ftmr_net_send(MPI_Comm comm, int peer, int tag, const void *data, size_t bytes,
                                MPI_Request *request);
 FTMR_EFFECT bool ftmr_net_probe(MPI_Comm comm, int tag, ftmr_probed *probed); /* False for none. */

@@ -115,7 +115,7 @@ FTMR_EFFECT void ftmr_comm_abort_on_errors(MPI_Comm comm)
 FTMR_EFFECT bool ftmr_net_send(MPI_Comm comm, int peer, int tag, const void *data, size_t bytes,
                                MPI_Request *request)
 {
-    return MPI_Isend(data, (int)bytes, MPI_BYTE, peer, tag, comm, request) == MPI_SUCCESS;
+    return MPI_Issend(data, (int)bytes, MPI_BYTE, peer, tag, comm, request) == MPI_SUCCESS;
 }
 
 FTMR_EFFECT bool ftmr_net_probe(MPI_Comm comm, int tag, ftmr_probed *probed)
@@ -157,7 +157,7 @@ FTMR_EFFECT void ftmr_net_progress(MPI_Comm comm)
 FTMR_EFFECT void ftmr_net_idle(double quiet_seconds)
 {
     if (quiet_seconds > 2e-3)
-        ftmr_sleep(quiet_seconds > 0.1 ? 1e-3 : 5e-5);
+        ftmr_sleep(quiet_seconds > 0.1 ? 1e-3 : quiet_seconds / 100 + 3e-5);
     else if (quiet_seconds > 2e-5)
         sched_yield();
 }

@@ -1,4 +1,5 @@
-/* Bringing lost partitions back from copies: first other ranks' memory, then the checkpoints. */
+/* Bringing lost partitions back from copies: first other ranks' memory and logs, then the
+ * checkpoints. */
 #ifndef FTMR_RECOVERY_FETCH_H
 #define FTMR_RECOVERY_FETCH_H
 
@@ -7,21 +8,35 @@
 
 FTMR_FN bool ftmr_is_lacking(const ftmr_dataset *dataset, uint32_t partition)
 {
-    return partition < dataset->stage->lineage->partitions &&
-           ftmr_bits_has(&dataset->stage->todo, ftmr_grouping_task(dataset, partition));
+    return partition < dataset->layout->partitions &&
+           ftmr_bits_has(&dataset->stage->lacking, ftmr_grouping_task(dataset, partition));
+}
+
+FTMR_FN void ftmr_offer_partition(ftmr_coordinator *co, const ftmr_dataset *dataset,
+                                  const ftmr_partition *partition, bool to_itself)
+{
+    const ftmr_holders holders = ftmr_holders_of(&co->members.plan, partition->index);
+    for (uint32_t i = 0; i < co->members.active; i++)
+        if (holders.at[i] != FTMR_NOBODY && (to_itself || holders.at[i] != co->members.rank))
+            ftmr_send_partition(co, dataset, partition, NULL, false, holders.at[i]);
 }
 
 FTMR_FN void ftmr_offer_from_memory(ftmr_coordinator *co, const ftmr_dataset *dataset)
 {
-    const ftmr_members *members = &co->members;
-    for (uint32_t index = 0; dataset->partitions && index < members->plan.partitions; index++) {
-        const int *holders = ftmr_holders(&members->plan, index);
-        if (!ftmr_is_lacking(dataset, index) || !ftmr_bits_any(&dataset->partitions[index].tasks))
-            continue;
-        for (uint32_t i = 0; i < members->active; i++)
-            if (holders[i] != FTMR_NOBODY && holders[i] != members->rank)
-                ftmr_send_partition(co, dataset, index, NULL, false, holders[i]);
-    }
+    const uint32_t first = ftmr_grouping_task(dataset, 0);
+    FTMR_EACH (partition, dataset->partitions)
+        if (ftmr_is_lacking(dataset, (*partition)->index) &&
+            ((*partition)->folded || ftmr_bits_any(&(*partition)->tasks)))
+            ftmr_offer_partition(co, dataset, *partition, false);
+    FTMR_EACH (log, dataset->logs)
+        FTMR_EACH_BIT (follow_up, &dataset->stage->lacking) {
+            ftmr_partition logged = FTMR_ZERO;
+            logged.index = follow_up - first;
+            if (logged.index < dataset->layout->partitions &&
+                ftmr_read_log(co->status, log, &logged))
+                ftmr_offer_partition(co, dataset, &logged, true);
+            ftmr_partition_free(&co->store->pager, &logged);
+        }
 }
 
 /* Sends on the partitions in one file that are lacking. A damaged piece leaves its partition's copy
@@ -47,14 +62,14 @@ FTMR_FN void ftmr_offer_from_file(ftmr_coordinator *co, const ftmr_dataset *data
             FTMR_PUSH(co->status, copy, piece);
         if (!piece || piece->frame.kind != FTMR_FRAME_COPY)
             continue;
-        const int *holders = ftmr_holders(&co->members.plan, index);
-        for (uint32_t i = 0; i < co->members.active && holders[i] != FTMR_NOBODY; i++)
-            ftmr_send_copy(transport, &copy, holders[i]);
+        const ftmr_holders holders = ftmr_holders_of(&co->members.plan, index);
+        for (uint32_t i = 0; i < co->members.active && holders.at[i] != FTMR_NOBODY; i++)
+            ftmr_send_copy(transport, &copy, holders.at[i]);
         ftmr_release_all(pager, &copy);
         for (bool moved;
              moved = ftmr_exchange(&co->round),
              transport->unsent_bytes > 4 * FTMR_WINDOW_BYTES && !ftmr_knows_of_death(transport);)
-            ftmr_idle(moved, &quiet_since);
+            ftmr_idle(&co->round, moved, &quiet_since);
     }
     if (file.damaged)
         ftmr_log("checkpoint file %s is damaged; what is lost from it will be computed again",
@@ -75,8 +90,12 @@ FTMR_FN ftmr_names ftmr_own_share_of_files(const ftmr_members *members, const ch
     FTMR_EACH (name, names) {
         const char *dash = strchr(*name + strlen("data-"), '-');
         size_t writer = dash ? strtoul(dash + 1, NULL, 10) : 0;
-        bool alive = writer < (size_t)plan->ranks && plan->members[writer].speed > 0;
-        if ((alive ? (int)writer : plan->ring.at[writer % plan->ring.count]) == members->rank)
+        const int reader = writer < (size_t)members->ranks && ftmr_works(plan, (int)writer)
+                               ? (int)writer
+                               : ftmr_choose_holders(plan, (uint32_t)(writer % plan->seats.count),
+                                                     (uint32_t)(writer / plan->seats.count), 1)
+                                     .at[0];
+        if (reader == members->rank)
             names.at[kept++] = *name;
         else
             free(*name);

@@ -18,6 +18,7 @@ enum { FTMR_MOST_FRUITLESS_ROUNDS = 4 };
 FTMR_FN bool ftmr_run_round(ftmr_coordinator *co, ftmr_stage *stage)
 {
     ftmr_saving *saving = &co->saving;
+    co->may_find_progress = stage->attempted || stage->on_trial;
     stage->attempted = true;
     saving->is_partial = stage->finished;
     if (saving->due && !stage->finished && !co->status->code &&
@@ -27,16 +28,23 @@ FTMR_FN bool ftmr_run_round(ftmr_coordinator *co, ftmr_stage *stage)
     }
     ftmr_make_copies(co);
     ftmr_work(co, stage);
-    ftmr_make_copies(co);
+    FTMR_EACH_OUTPUT (dataset,
+                      stage) /* What cannot be made again must be safe when the call returns. */
+        if (ftmr_is_from_arrays(stage) && ftmr_has_standbys(co) && !co->status->code)
+            ftmr_copy_runs(co, dataset);
     bool clean = ftmr_agree_on_missing(co, stage);
-    stage->refuted = clean && co->round.agreed.flags & FTMR_ROUND_REFUTED;
-    if (clean && !stage->finished)
-        ftmr_end_deferring(co->store);
+    stage->refuted = clean && co->round.agreed.status.flags & FTMR_ROUND_REFUTED;
     ftmr_judge_ballots(&co->votes, co->lineage);
-    co->schedule.stage = NULL;
-    for (int rank = 0; clean && rank < co->members.ranks; rank++)
-        co->members.held_seconds[rank] += co->schedule.paces[rank].held_seconds;
-    return clean && !stage->refuted;
+    ftmr_end_reports(co);
+    if (!clean)
+        return false;
+    FTMR_EACH_INPUT (member, stage)
+        ftmr_keep_only_own(co, *member);
+    if (!stage->finished) {
+        stage->work_seconds = (double)co->round.agreed.status.microseconds.most * 1e-6;
+        ftmr_release_inputs(co);
+    }
+    return !stage->refuted;
 }
 
 /* Steps 1 to 4. Returns the stage that a clean round left unfinished, if any. */
@@ -66,6 +74,7 @@ FTMR_FN ftmr_stage *ftmr_attempt(ftmr_coordinator *co, ftmr_stage *target)
             FTMR_LIST_FREE(dataset->wanted);
         if (stage != stuck)
             FTMR_LIST_FREE(stage->todo);
+        FTMR_LIST_FREE(stage->lacking);
     }
     if (going && ftmr_is_rechecking(target))
         target->rechecks.count = 0;
@@ -94,6 +103,7 @@ FTMR_FN void ftmr_complete(ftmr_coordinator *co, ftmr_stage *target)
         ftmr_call_in_all(&co->votes);
         ftmr_dismiss_distrusted(co);
     }
+    ftmr_drop_suspension(co);
     ftmr_stand_down(&co->votes);
     if (!co->halted)
         ftmr_dismiss_distrusted(co);

@@ -8,30 +8,33 @@
 
 /* ---- One stage */
 
-/* How many wanted partitions of the stage's outputs are lacking. */
-FTMR_FN uint32_t ftmr_count_lacking(const ftmr_stage *stage)
-{
-    uint32_t count = 0;
-    FTMR_EACH_OUTPUT (dataset, stage)
-        FTMR_EACH_BIT (index, &dataset->wanted)
-            count += ftmr_is_lacking(dataset, index);
-    return count;
-}
-
-/* Counts those that are not, though their owner died. */
+/* Counts the wanted partitions that are not lacking, though their owner died. */
 FTMR_FN void ftmr_count_restored(ftmr_recovery *recovery, const ftmr_stage *stage)
 {
     FTMR_EACH_OUTPUT (dataset, stage)
-        FTMR_EACH_BIT (index, &dataset->wanted)
+        FTMR_EACH_BIT (index, &recovery->orphans)
             recovery->from_memory +=
-                !ftmr_is_lacking(dataset, index) && ftmr_bits_has(&recovery->orphans, index);
+                ftmr_bits_has(&dataset->wanted, index) && !ftmr_is_lacking(dataset, index);
+}
+
+/* Counts the tasks of the callback that have run, and must run again. */
+FTMR_FN void ftmr_count_redone(ftmr_coordinator *co, const ftmr_stage *stage)
+{
+    ftmr_bits redone = FTMR_ZERO, known = FTMR_ZERO;
+    ftmr_bits_slice(co->status, &redone, &stage->todo, 0, stage->tasks);
+    ftmr_list_known(stage, &known);
+    co->recovery.redone += ftmr_bits_count(&redone);
+    ftmr_bits_subtract(&redone, &known);
+    co->recovery.redone -= ftmr_bits_count(&redone);
+    free(redone.at);
+    free(known.at);
 }
 
 /* A round in which copies are offered, if any partition is lacking. */
 FTMR_FN bool ftmr_fetch(ftmr_coordinator *co, ftmr_stage *stage,
                         void (*offer)(ftmr_coordinator *co, const ftmr_dataset *dataset))
 {
-    if (!ftmr_count_lacking(stage))
+    if (!ftmr_bits_count(&stage->lacking))
         return true;
     FTMR_EACH_OUTPUT (dataset, stage)
         offer(co, dataset);
@@ -49,13 +52,12 @@ FTMR_FN bool ftmr_survey(ftmr_coordinator *co, ftmr_stage *stage)
     ftmr_pass_point(co->injector, FTMR_AT_RECOVER);
     if (!ftmr_take_census(co, stage) || !ftmr_fetch(co, stage, ftmr_offer_from_memory))
         return false;
-    uint32_t lacking = ftmr_count_lacking(stage);
+    uint32_t lacking = ftmr_bits_count(&stage->lacking);
     ftmr_count_restored(recovery, stage);
     if (co->checkpoints->may_hold_work && !ftmr_fetch(co, stage, ftmr_offer_from_disk))
         return false;
-    recovery->from_disk += lacking - (uint32_t)ftmr_min(lacking, ftmr_count_lacking(stage));
-    FTMR_EACH_BIT (task, &stage->todo)
-        recovery->redone += task < stage->tasks && ftmr_bits_has(&stage->known, task);
+    recovery->from_disk += lacking - (uint32_t)ftmr_min(lacking, ftmr_bits_count(&stage->lacking));
+    ftmr_count_redone(co, stage);
     return true;
 }
 
@@ -66,7 +68,7 @@ FTMR_FN bool ftmr_renew_holders(ftmr_coordinator *co)
     const ftmr_members *members = &co->members;
     if (co->renewed_epoch == members->epoch || members->plan.copies == 1)
         return true;
-    FTMR_EACH (each, co->lineage->datasets) {
+    FTMR_EACH (each, co->lineage->live) {
         ftmr_dataset *dataset = *each;
         ftmr_stage *stage = dataset->stage;
         if (!dataset->holds || !dataset->whole_epoch || dataset->whole_epoch == members->epoch ||
@@ -78,6 +80,7 @@ FTMR_FN bool ftmr_renew_holders(ftmr_coordinator *co)
             ftmr_count_restored(&co->recovery, stage);
         FTMR_LIST_FREE(dataset->wanted);
         FTMR_LIST_FREE(stage->todo);
+        FTMR_LIST_FREE(stage->lacking);
         if (!going)
             return false;
     }
@@ -102,20 +105,27 @@ FTMR_FN void ftmr_check_arrays(const ftmr_members *members, const ftmr_stage *st
 FTMR_FN uint32_t ftmr_want_inputs(const ftmr_members *members, const ftmr_stage *stage,
                                   uint32_t oldest, bool for_recheck)
 {
-    for (uint32_t task = ftmr_bits_next(&stage->todo, 0); task < stage->tasks;
-         task = ftmr_bits_next(&stage->todo, task + 1)) {
-        if (ftmr_is_from_arrays(stage))
-            ftmr_check_arrays(members, stage, task);
-        FTMR_EACH_INPUT (each, stage) {
-            ftmr_dataset *member = *each;
-            member->needed_until = (uint32_t)ftmr_max(member->needed_until, stage->id);
-            if (member->whole_epoch == members->epoch)
-                continue;
-            /* All of a live dataset is restored at once, and is then known to be whole. */
-            if (member->holds && !member->wanted.count && !for_recheck)
-                ftmr_bits_add_below(members->status, &member->wanted, members->plan.partitions);
-            ftmr_bits_add(members->status, &member->wanted, task);
-            oldest = (uint32_t)ftmr_min(oldest, member->stage->id);
+    const uint32_t first = ftmr_bits_next(&stage->todo, 0);
+    for (uint32_t task = first; ftmr_is_from_arrays(stage) && task < stage->tasks;
+         task = ftmr_bits_next(&stage->todo, task + 1))
+        ftmr_check_arrays(members, stage, task);
+    FTMR_EACH_INPUT (each, stage) {
+        ftmr_dataset *member = *each;
+        if (first >= stage->tasks)
+            continue;
+        member->needed_until = (uint32_t)ftmr_max(member->needed_until, stage->id);
+        if (member->whole_epoch == members->epoch)
+            continue;
+        oldest = (uint32_t)ftmr_min(oldest, member->stage->id);
+        /* All of a live dataset is restored at once, and is then known to be whole. */
+        if (member->holds && !for_recheck)
+            ftmr_bits_add_below(members->status, &member->wanted, members->plan.partitions);
+        for (uint32_t task = first, end; task < stage->tasks;
+             task = ftmr_bits_next(&stage->todo, end)) {
+            end = (uint32_t)ftmr_min(ftmr_bits_next_absent(&stage->todo, task), stage->tasks);
+            ftmr_bits_add_range(members->status, &member->wanted,
+                                ftmr_partitions_of_task(stage, task).first,
+                                ftmr_partitions_of_task(stage, end - 1).end);
         }
     }
     return oldest;
@@ -138,7 +148,7 @@ FTMR_FN bool ftmr_survey_target(ftmr_coordinator *co, ftmr_stage *target)
         return true;
     }
     FTMR_EACH_OUTPUT (dataset, target)
-        ftmr_bits_add_below(co->status, &dataset->wanted, co->lineage->partitions);
+        ftmr_bits_add_below(co->status, &dataset->wanted, co->members.plan.partitions);
     return ftmr_survey(co, target);
 }
 

@@ -5,62 +5,69 @@
 
 #include "plan.h"
 
-#define FTMR_FIRST_BALANCE_SECONDS 0.25
 enum { FTMR_HOST_BYTES = 64 };
 
 typedef enum {
-    FTMR_RUN_ONCE, /* A task has one runner, and an idle rank may take it over. */
+    FTMR_RUN_ONCE, /* A task has one runner, which may give it to an idle rank. */
     FTMR_RACE,     /* Replicas run it, and the first to finish wins. */
     FTMR_RUN_ALL   /* Replicas run it, and each one's result is wanted. */
 } ftmr_execution;
 
 typedef struct {
     char name[FTMR_HOST_BYTES];
-    uint64_t domain;
 } ftmr_host;
 
 typedef struct {
     ftmr_status *status;
     int rank, ranks;
-    ftmr_host *hosts;
-    ftmr_bits live;
+    ftmr_host host, *hosts; /* This rank's; and all, where they may have to be named. */
+    ftmr_bits live, distrusted;
     ftmr_bits excused; /* The dead that the caller has been told of. */
+    int next_spare;
     ftmr_plan plan;
-    uint32_t epoch;  /* Rises whenever data may no longer be where the plan says. */
-    uint32_t active; /* How many of a partition's holders work on it; the others keep copies. */
+    uint32_t epoch;            /* Rises whenever data may no longer be where the plan says. */
+    uint32_t replicas, active; /* So many of a partition's holders may work on it, and do. */
     ftmr_execution execution;
-    FTMR_LIST(uint32_t) held;
-    double *held_seconds; /* That each has spent on its own partitions, since the last plan. */
-    double balance_seconds;
+    FTMR_LIST(uint32_t) held; /* The partitions that this rank may work on. */
+    ftmr_range home;          /* Those of its own seat. */
+    ftmr_bytes own_indices;   /* For each partition, plus one; 0 until it is asked for. */
 } ftmr_members;
 
 FTMR_FN void ftmr_members_init(ftmr_members *members, ftmr_status *status, int rank, int ranks)
 {
     members->status = status;
     members->rank = rank;
-    members->ranks = members->plan.ranks = ranks;
-    members->hosts = FTMR_NEW(status, ftmr_host, ranks);
-    members->held_seconds = FTMR_NEW(status, double, ranks);
-    members->plan.members = FTMR_NEW(status, ftmr_member, ranks);
-    for (int each = 0; each < ranks; each++)
-        members->plan.members[each].speed = 1;
+    members->ranks = ranks;
+    members->plan.domains = FTMR_NEW(status, uint32_t, ranks);
     ftmr_bits_add_below(status, &members->live, (uint32_t)ranks);
-    members->balance_seconds = FTMR_FIRST_BALANCE_SECONDS;
+}
+
+/* The last ranks are the spares. */
+FTMR_FN void ftmr_make_seats(ftmr_members *members, uint64_t spares)
+{
+    for (; members->next_spare < members->ranks - (int)spares; members->next_spare++)
+        FTMR_PUSH(members->status, members->plan.seats, members->next_spare);
 }
 
 FTMR_FN void ftmr_members_free(ftmr_members *members)
 {
-    void *lists[] = {members->hosts, members->live.at, members->excused.at, members->held.at,
-                     members->held_seconds};
+    void *lists[] = {members->hosts,      members->live.at, members->distrusted.at,
+                     members->excused.at, members->held.at, members->own_indices.at};
     FTMR_FREE_ALL(lists);
     ftmr_plan_free(&members->plan);
+}
+
+FTMR_INLINE bool ftmr_is_fit(const ftmr_members *members, int rank)
+{
+    return ftmr_bits_has(&members->live, (uint32_t)rank) &&
+           !ftmr_bits_has(&members->distrusted, (uint32_t)rank);
 }
 
 /* The rank that does what one must do for all. It is no master: when it dies, the next one is. */
 FTMR_FN int ftmr_leader(const ftmr_members *members)
 {
     FTMR_EACH_BIT (rank, &members->live)
-        if (members->plan.members[rank].speed > 0)
+        if (!ftmr_bits_has(&members->distrusted, rank))
             return (int)rank;
     return (int)ftmr_bits_next(&members->live, 0);
 }
@@ -73,57 +80,51 @@ FTMR_FN bool ftmr_leads(const ftmr_members *members)
 /* Which of a partition's holders this rank is: 0 for its owner, and `plan.copies` for none. */
 FTMR_FN uint32_t ftmr_own_index(const ftmr_members *members, uint32_t partition)
 {
-    return ftmr_holder_index(&members->plan, partition, members->rank);
+    char *known = &members->own_indices.at[partition];
+    if (!*known)
+        *known = (char)(ftmr_holder_index(&members->plan, partition, members->rank) + 1);
+    return (uint32_t)(*known - 1);
+}
+
+FTMR_FN void ftmr_fill_seats(ftmr_members *members)
+{
+    ftmr_plan *plan = &members->plan;
+    plan->working.count = 0;
+    FTMR_EACH (rank, plan->seats) {
+        while (!ftmr_is_fit(members, *rank) && members->next_spare < members->ranks)
+            *rank = members->next_spare++;
+        if (ftmr_is_fit(members, *rank))
+            ftmr_bits_add(members->status, &plan->working, (uint32_t)*rank);
+    }
+    if (!ftmr_bits_any(&plan->working)) { /* Only the distrusted are left. */
+        plan->seats.at[0] = ftmr_leader(members);
+        ftmr_bits_add(members->status, &plan->working, (uint32_t)plan->seats.at[0]);
+    }
+    ftmr_count_workers(members->status, plan);
 }
 
 /* A new epoch: no dataset is known to be where it should be, until a census says so. */
 FTMR_FN void ftmr_update_plan(ftmr_members *members)
 {
-    ftmr_plan *plan = &members->plan;
+    const ftmr_plan *plan = &members->plan;
     FTMR_ASSERT(ftmr_bits_has(&members->live, (uint32_t)members->rank));
-    if (plan->members[ftmr_leader(members)].speed <= 0) /* Only the distrusted are left. */
-        plan->members[ftmr_leader(members)].speed = 1;
-    ftmr_plan_update(members->status, plan);
     members->epoch++;
-    members->held.count = 0;
-    for (uint32_t partition = 0; partition < plan->partitions; partition++) {
-        FTMR_ASSERT(ftmr_bits_has(&members->live, (uint32_t)*ftmr_holders(plan, partition)));
-        if (ftmr_own_index(members, partition) < plan->copies)
-            FTMR_PUSH(members->status, members->held, partition);
+    if (!plan->seats.count) /* The job is still opening. */
+        return;
+    ftmr_fill_seats(members);
+    members->held.count = members->own_indices.count = members->home.first = members->home.end = 0;
+    ftmr_bytes_extend(members->status, &members->own_indices, plan->partitions);
+    for (size_t seat = 0; seat < plan->seats.count; seat++) {
+        const int rank = plan->seats.at[seat];
+        if (rank != members->rank && members->replicas == 1 && ftmr_works(plan, rank))
+            continue;
+        const ftmr_range range = ftmr_items_of_seat(plan, seat, plan->partitions);
+        if (rank == members->rank)
+            members->home = range;
+        FTMR_EACH_IN (partition, range)
+            if (ftmr_own_index(members, partition) < members->replicas)
+                FTMR_PUSH(members->status, members->held, partition);
     }
-    memset(members->held_seconds, 0, (size_t)plan->ranks * sizeof *members->held_seconds);
-}
-
-/* Slows the ranks that take much longer over their partitions, and returns whether the plan should
- * then change. All ranks have the same times, since only those of clean rounds are counted. */
-FTMR_FN bool ftmr_weigh_speeds(ftmr_members *members)
-{
-    ftmr_plan *plan = &members->plan;
-    double longest = 0, usual = 0;
-    FTMR_EACH (rank, plan->ring) {
-        double seconds = members->held_seconds[*rank];
-        longest = seconds > longest ? seconds : longest;
-        usual += seconds / plan->partitions;
-    }
-    if (members->execution != FTMR_RUN_ONCE || longest < members->balance_seconds)
-        return false;
-    double *speeds = FTMR_NEW(members->status, double, plan->ranks);
-    FTMR_EACH (rank, plan->ring) {
-        ftmr_member *member = &plan->members[*rank];
-        double seconds = members->held_seconds[*rank];
-        speeds[*rank] = member->speed;
-        if (member->load > 1 && seconds > 0)
-            member->speed = usual * member->load / seconds;
-        members->held_seconds[*rank] = 0;
-    }
-    bool pays = ftmr_plan_set_quotas(plan) * usual < 0.75 * longest;
-    if (pays) /* One heavy partition would otherwise be chased for ever. */
-        members->balance_seconds *= 2;
-    else
-        FTMR_EACH (rank, plan->ring)
-            plan->members[*rank].speed = speeds[*rank];
-    free(speeds);
-    return pays;
 }
 
 #endif

@@ -32,85 +32,59 @@ FTMR_FN ftmr_str ftmr_unpack_message(const ftmr_piece *piece, ftmr_frame_kind ki
     return rest;
 }
 
-/* FTMR_FRAME_ALL_OFFERED and FTMR_FRAME_LAST say all by their kind. */
+/* FTMR_FRAME_ENCLOSURES and FTMR_FRAME_ALL_OFFERED say all by their kind. */
 FTMR_FN ftmr_piece *ftmr_pack_notice(ftmr_pager *pager, ftmr_frame_kind kind)
 {
     return ftmr_pack_message(pager, kind, "", 0, ftmr_cstr(""));
 }
 
-/* ---- A rank starts on a task that another might take. To all. */
+/* ---- The receiver is to run a task in the sender's place. Its inputs have gone ahead. */
 
 typedef struct {
-    uint64_t signature; /* Of the sender's calls so far. */
     uint64_t task;
-} ftmr_claim;
+} ftmr_gift;
 
-FTMR_FN ftmr_piece *ftmr_pack_claim(ftmr_pager *pager, ftmr_claim claim)
+FTMR_INLINE ftmr_piece *ftmr_pack_gift(ftmr_pager *pager, ftmr_gift gift)
 {
-    return ftmr_pack_message(pager, FTMR_FRAME_CLAIM, &claim, sizeof claim, ftmr_cstr(""));
+    return ftmr_pack_message(pager, FTMR_FRAME_GIFT, &gift, sizeof gift, ftmr_cstr(""));
 }
 
-FTMR_FN ftmr_claim ftmr_unpack_claim(const ftmr_piece *piece)
+FTMR_INLINE ftmr_gift ftmr_unpack_gift(const ftmr_piece *piece)
 {
-    ftmr_claim claim;
-    ftmr_unpack_message(piece, FTMR_FRAME_CLAIM, &claim, sizeof claim);
-    return claim;
+    ftmr_gift gift;
+    ftmr_unpack_message(piece, FTMR_FRAME_GIFT, &gift, sizeof gift);
+    return gift;
 }
 
-/* ---- A rank has run a task. To all, after the blocks that each is to hold. */
+/* ---- The enclosed are a task's blocks for the sender's own partitions, to be kept in a log. */
 
 typedef struct {
-    uint64_t signature;
-    ftmr_digest digest;
-    ftmr_mark mark;
-    double seconds;
-    uint32_t task;
-    uint16_t holders; /* Bit i is set if each partition's i-th holder was sent its blocks. */
-    bool abstains;    /* The rank lacked what the task needs. */
-    bool failed;      /* The task raised an error, which may be outvoted like any result. */
-    ftmr_str result;  /* Packed; or the error's message. */
-} ftmr_report;
+    uint64_t signature; /* Of the dataset. */
+    uint32_t dataset, task;
+    ftmr_range partitions;
+} ftmr_backup;
 
-FTMR_FN ftmr_piece *ftmr_pack_report(ftmr_pager *pager, ftmr_report report)
+FTMR_INLINE ftmr_piece *ftmr_pack_backup(ftmr_pager *pager, ftmr_backup backup)
 {
-    return ftmr_pack_message(pager, FTMR_FRAME_REPORT, &report, offsetof(ftmr_report, result),
-                             report.result);
+    return ftmr_pack_message(pager, FTMR_FRAME_BACKUP, &backup, sizeof backup, ftmr_cstr(""));
 }
 
-FTMR_FN ftmr_report ftmr_unpack_report(const ftmr_piece *piece)
+FTMR_INLINE ftmr_backup ftmr_unpack_backup(const ftmr_piece *piece)
 {
-    ftmr_report report;
-    report.result =
-        ftmr_unpack_message(piece, FTMR_FRAME_REPORT, &report, offsetof(ftmr_report, result));
-    return report;
+    ftmr_backup backup;
+    ftmr_unpack_message(piece, FTMR_FRAME_BACKUP, &backup, sizeof backup);
+    return backup;
 }
 
-/* ---- Nothing but statuses will follow on this link, in this round. */
+/* ---- The statuses that a rank has heard so far in a wave, merged. */
 
 typedef struct {
-    uint64_t signature; /* A peer in another stage must stop waiting for the sender's tasks. */
-} ftmr_fence;
-
-FTMR_FN ftmr_piece *ftmr_pack_fence(ftmr_pager *pager, ftmr_fence fence)
-{
-    return ftmr_pack_message(pager, FTMR_FRAME_FENCE, &fence, sizeof fence, ftmr_cstr(""));
-}
-
-FTMR_FN ftmr_fence ftmr_unpack_fence(const ftmr_piece *piece)
-{
-    ftmr_fence fence;
-    ftmr_unpack_message(piece, FTMR_FRAME_FENCE, &fence, sizeof fence);
-    return fence;
-}
-
-/* ---- The statuses that a rank has heard so far, merged. */
-
-typedef struct {
-    uint64_t distance; /* To the receiver, among the living; 0 for an alarm, which goes to all. */
+    uint64_t wave;
+    uint64_t distance; /* To the receiver, among the living. */
     ftmr_str status;   /* As ftmr_pack_round_status gives it. */
 } ftmr_status_relay;
 
-FTMR_FN ftmr_piece *ftmr_pack_status_relay(ftmr_pager *pager, ftmr_status_relay relay)
+FTMR_INLINE ftmr_piece *ftmr_pack_status_relay(ftmr_pager *pager, ftmr_status_relay relay)
 {
     return ftmr_pack_message(pager, FTMR_FRAME_STATUS, &relay, offsetof(ftmr_status_relay, status),
                              relay.status);

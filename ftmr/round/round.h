@@ -1,163 +1,143 @@
-/* Rounds. Ranks work and send as they please, and then end the round in three steps:
+/* Rounds. Ranks work and send as they please, and now and then hear from each other in a wave. A
+ * round ends with the first wave in which none is still working. Then they agree whether anyone has
+ * died; what that last wave has said counts only in a clean round, where none has.
  *
- *   1. Fences. A link that carried anything gets a fence, which the peer meets with its own.
- *   2. Statuses spread to ranks 1, 2, 4, ... places on. Whoever has them all knows that every rank
- *      is past its fences, so that nothing is in flight.
- *   3. They agree whether anyone died. Statuses count only in a clean round, where none did.
- *
- * So a round in which little was sent costs each rank a logarithmic number of messages. A rank that
- * learns of a death leaves steps 1 and 2, and empties all its links instead. */
+ * This file has a round's state, and sorts what comes in. The waves are in wave.h. */
 #ifndef FTMR_ROUND_ROUND_H
 #define FTMR_ROUND_ROUND_H
 
 #include "../io/heartbeat.h"
-#include "../job/inject.h"
+#include "../job/ledger.h"
 #include "../net/agree.h"
 #include "members.h"
 #include "messages.h"
+#include "notes.h"
 #include "status.h"
 
-/* A message that is not the round's own, with the data that came before it. */
+/* A block or a message that is not the round's own. */
 typedef struct {
-    int rank;
+    int rank; /* That sent it, or passed it on. */
     ftmr_piece *message;
-    ftmr_pieces *data; /* The receiver may take these. */
+    ftmr_pieces *enclosed; /* The receiver may take these. */
     bool is_intact;
 } ftmr_delivery;
 
+/* What some ranks have said in one wave. */
 typedef struct {
-    bool fence_sent, fence_heard, last_heard;
-    ftmr_pieces data; /* It waits for the message that explains it. */
-    bool is_damaged;
-} ftmr_round_link;
+    ftmr_round_status status;
+    ftmr_outcomes outcomes;
+    ftmr_bytes notes;
+} ftmr_news;
+
+typedef enum { FTMR_BETWEEN_WAVES, FTMR_SENDING, FTMR_RELAYING, FTMR_RECEIVING } ftmr_wave_step;
 
 typedef struct {
     ftmr_status *status;
     ftmr_transport *transport;
     const ftmr_members *members;
-    ftmr_injector *injector;
     void (*deliver)(void *context, ftmr_delivery delivery);
     void *context;
     bool checks_data; /* Against its checksum, as it comes. */
 
     uint64_t number;
-    ftmr_round_status own, heard; /* This rank's so far; and the merger of those that have come. */
-    ftmr_round_status agreed; /* In the last round. It may be acted on only if that was clean. */
-    ftmr_round_link *links;
-    ftmr_fence fence;
-    bool meets_fences;    /* This rank has sent its own, so it answers any other at once. */
-    uint32_t open_fences; /* Sent, and not yet met by the peer's. */
-    uint32_t distances_heard;
+    double started;
+    ftmr_stage *stage; /* Whose outcomes the waves carry, if any. */
+    ftmr_grid grid;
+    ftmr_round_status own; /* These two go with each of the round's waves. */
+    ftmr_bytes own_notes;
+
+    uint64_t wave; /* In the round; its high half counts the starts after deaths. */
+    ftmr_wave_step step;
+    size_t distance;         /* Of the relay that is awaited. */
+    ftmr_pieces relays;      /* That have come before they were needed; pinned. */
+    ftmr_news heard, latest; /* In this wave; and in this round's last whole one. */
+    ftmr_news agreed;        /* In the last round. It may be acted on only if that was clean. */
 } ftmr_round;
 
-FTMR_FN void ftmr_round_free(ftmr_round *round)
+FTMR_FN void ftmr_news_clear(ftmr_news *news)
 {
-    ftmr_round_status_free(&round->own);
-    ftmr_round_status_free(&round->heard);
-    ftmr_round_status_free(&round->agreed);
-    free(round->links);
+    ftmr_round_status_clear(&news->status);
+    ftmr_outcomes_free(&news->outcomes);
+    FTMR_LIST_FREE(news->notes);
 }
 
-/* Each rank fills in its own place in one array, and leaves the others zero. */
-FTMR_FN void ftmr_contribute(ftmr_round *round, const void *item, size_t size)
+/* Every rank will have it once the round has ended. */
+FTMR_FN void ftmr_contribute(ftmr_round *round, ftmr_str item)
 {
-    FTMR_ASSERT(!round->own.gathered.count);
-    ftmr_bytes_extend(round->status, &round->own.gathered, (size_t)round->members->rank * size);
-    ftmr_bytes_add(round->status, &round->own.gathered, item, size);
+    const ftmr_note note = {FTMR_NOTE_ITEM, round->members->rank, item};
+    ftmr_add_note(round->status, &round->own_notes, note, ftmr_cstr(""));
+}
+
+/* Sends some pieces, and then the message that explains them, whose hold it takes over. */
+FTMR_FN void ftmr_send_enclosing(ftmr_transport *transport, int rank, ftmr_piece *const *pieces,
+                                 size_t count, ftmr_piece *message)
+{
+    if (message && count)
+        ftmr_send(transport, rank, ftmr_pack_notice(transport->pager, FTMR_FRAME_ENCLOSURES));
+    for (size_t i = 0; message && i < count; i++)
+        ftmr_transport_send(transport, rank, pieces[i]);
+    ftmr_send(transport, rank, message);
 }
 
 /* ---- Receiving */
 
-FTMR_FN void ftmr_send_fence(ftmr_round *round, int rank)
+FTMR_FN bool ftmr_arrived_intact(ftmr_round *round, int rank, ftmr_piece *piece)
 {
-    ftmr_round_link *link = &round->links[rank];
-    FTMR_ASSERT(!link->fence_sent);
-    link->fence_sent = true;
-    round->open_fences += !link->fence_heard;
-    ftmr_send(round->transport, rank, ftmr_pack_fence(round->transport->pager, round->fence));
-}
-
-FTMR_FN void ftmr_receive_fence(ftmr_round *round, int rank, ftmr_fence fence)
-{
-    ftmr_round_link *link = &round->links[rank];
-    FTMR_ASSERT(!link->fence_heard);
-    ftmr_spread_add(&round->heard.signature, fence.signature);
-    link->fence_heard = true;
-    if (link->fence_sent)
-        round->open_fences--;
-    else if (round->meets_fences)
-        ftmr_send_fence(round, rank);
-}
-
-FTMR_FN void ftmr_receive_status(ftmr_round *round, ftmr_status_relay relay)
-{
-    FTMR_ASSERT(!(round->distances_heard & relay.distance));
-    ftmr_merge_round_status(round->status, &round->heard, relay.status);
-    round->distances_heard |= (uint32_t)relay.distance;
-}
-
-FTMR_FN bool ftmr_arrived_intact(ftmr_pager *pager, ftmr_piece *piece)
-{
+    ftmr_pager *pager = round->transport->pager;
     const ftmr_frame *frame = &piece->frame;
-    if ((!frame->checksum.low && !frame->checksum.high) || !ftmr_pin(pager, piece))
+    if (rank == round->members->rank || (!frame->checksum.low && !frame->checksum.high) ||
+        !ftmr_pin(pager, piece))
         return true;
     bool intact = ftmr_digest_equal(frame->checksum, ftmr_checksum(frame, ftmr_payload(piece)));
     ftmr_unpin(pager, piece);
+    if (!intact)
+        ftmr_log("data from rank %d on %s was damaged when it reached rank %d", rank,
+                 round->members->hosts[rank].name, round->members->rank);
     return intact;
 }
 
-FTMR_FN void ftmr_receive_data(ftmr_round *round, int rank, ftmr_piece *piece)
+FTMR_FN void ftmr_receive_data(ftmr_round *round, int rank, ftmr_link *link, ftmr_piece *piece)
 {
-    ftmr_round_link *link = &round->links[rank];
-    const ftmr_members *members = round->members;
-    if (round->checks_data && !link->is_damaged && rank != members->rank &&
-        (link->is_damaged = !ftmr_arrived_intact(round->transport->pager, piece)))
-        ftmr_log("data from rank %d on %s was damaged when it reached rank %d", rank,
-                 members->hosts[rank].name, members->rank);
+    ftmr_delivery block = {rank, piece, NULL,
+                           !round->checks_data ||
+                               (!link->is_damaged && ftmr_arrived_intact(round, rank, piece))};
+    if (link->encloses)
+        link->is_damaged |= !block.is_intact || round->status->code == FTMR_FAILED;
     if (round->status->code == FTMR_FAILED)
-        link->is_damaged = true;
+        return;
+    if (link->encloses)
+        FTMR_PUSH(round->status, link->enclosed, ftmr_share(piece));
     else
-        FTMR_PUSH(round->status, link->data, ftmr_share(piece));
+        round->deliver(round->context, block);
 }
 
 FTMR_FN void ftmr_receive(ftmr_round *round, int rank, ftmr_piece *piece)
 {
     ftmr_pager *pager = round->transport->pager;
-    ftmr_round_link *link = &round->links[rank];
-    ftmr_delivery delivery = {rank, piece, &link->data, !link->is_damaged};
-    uint32_t kind = piece->frame.kind;
-    FTMR_ASSERT(!link->last_heard);
-    FTMR_ASSERT(!link->fence_heard || kind == FTMR_FRAME_STATUS || kind == FTMR_FRAME_LAST);
-
-    FTMR_HEARTBEAT_RAISE(activity);
+    ftmr_link *link = round->transport->links[rank];
+    const ftmr_delivery delivery = {rank, piece, &link->enclosed, !link->is_damaged};
+    const uint32_t kind = piece->frame.kind;
+    if (kind != FTMR_FRAME_STATUS) /* Waves go on in a job that gets nowhere. */
+        FTMR_HEARTBEAT_RAISE(activity);
     if (kind == FTMR_FRAME_RECORDS || kind == FTMR_FRAME_GROUPS) {
-        ftmr_receive_data(round, rank, piece);
+        ftmr_receive_data(round, rank, link, piece);
         return;
     }
     if (!ftmr_pin(pager, piece))
         ftmr_die(round->status->message);
-    if (kind == FTMR_FRAME_STATUS)
-        ftmr_receive_status(round, ftmr_unpack_status_relay(piece));
-    else if (kind == FTMR_FRAME_FENCE)
-        ftmr_receive_fence(round, rank, ftmr_unpack_fence(piece));
-    else if (kind == FTMR_FRAME_LAST)
-        link->last_heard = true;
-    else
+    if (kind == FTMR_FRAME_STATUS) {
+        FTMR_PUSH(round->status, round->relays, ftmr_share(piece));
+        return;
+    }
+    ftmr_str parcel = kind == FTMR_FRAME_PARCEL ? ftmr_contents(piece) : ftmr_cstr("");
+    for (ftmr_piece *block; (block = ftmr_unpack_parcel(&round->grid, &parcel));
+         ftmr_release(pager, block))
+        ftmr_receive_data(round, rank, link, block);
+    if (!(link->encloses = kind == FTMR_FRAME_ENCLOSURES) && kind != FTMR_FRAME_PARCEL)
         round->deliver(round->context, delivery);
     ftmr_unpin(pager, piece);
-    ftmr_release_all(pager, &link->data);
+    ftmr_release_all(pager, &link->enclosed);
     link->is_damaged = false;
-}
-
-FTMR_FN bool ftmr_read_inbox(ftmr_round *round)
-{
-    bool any = false;
-    int rank;
-    for (ftmr_piece *piece; (piece = ftmr_transport_next(round->transport, &rank)); any = true) {
-        ftmr_receive(round, rank, piece);
-        ftmr_release(round->transport->pager, piece);
-    }
-    return any;
 }
 
 /* Moves messages along, and acts on those that have come. Returns whether anything happened. */
@@ -167,17 +147,25 @@ FTMR_FN bool ftmr_exchange(ftmr_round *round)
     FTMR_HEARTBEAT_SET(state, FTMR_HEARTBEAT_WAITING); /* MPI can block on a dead link. */
     bool moved = ftmr_transport_pump(round->transport);
     FTMR_HEARTBEAT_SET(state, state);
-    return ftmr_read_inbox(round) || moved;
+    int rank;
+    for (ftmr_piece *piece; (piece = ftmr_transport_next(round->transport, &rank)); moved = true) {
+        ftmr_receive(round, rank, piece);
+        ftmr_release(round->transport->pager, piece);
+    }
+    return moved;
 }
 
-/* In a loop that waits for other ranks. */
-FTMR_FN void ftmr_idle(bool moved, double *quiet_since)
+/* In a loop that waits for other ranks. A spare never spins. */
+FTMR_FN void ftmr_idle(const ftmr_round *round, bool moved, double *quiet_since)
 {
+    const ftmr_members *members = round->members;
     double now = ftmr_seconds();
     FTMR_HEARTBEAT_SET(state, FTMR_HEARTBEAT_WAITING);
     ftmr_beat_in_line(now);
     if (moved)
         *quiet_since = now;
+    else if (members->plan.workers && !ftmr_works(&members->plan, members->rank))
+        ftmr_net_idle(now - round->started + 2e-3);
     else
         ftmr_net_idle(now - *quiet_since);
 }

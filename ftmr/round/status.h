@@ -1,10 +1,9 @@
-/* What each rank tells all at the end of a round. Merging is idempotent and has no order, so it
+/* What each rank tells all in a wave. Merging is idempotent and has no order, so it
  * does not matter by which ways, or how often, one rank's status reaches another. */
 #ifndef FTMR_ROUND_STATUS_H
 #define FTMR_ROUND_STATUS_H
 
-#include "../base/bits.h"
-#include "../base/pack.h"
+#include "../job/lineage.h"
 
 enum {
     FTMR_ROUND_CUT_SHORT = 1, /* It stopped working early; nobody should wait for its tasks. */
@@ -12,8 +11,11 @@ enum {
     FTMR_ROUND_SAVING = 4,
     FTMR_ROUND_SAVE_FAILED = 8,
     FTMR_ROUND_LOST = 16,
-    FTMR_ROUND_REFUTED = 32,  /* The stage is not as the journal has it. */
-    FTMR_ROUND_SIGNALLED = 64 /* The job ends because of a signal. */
+    FTMR_ROUND_REFUTED = 32,   /* The stage is not as the journal has it. */
+    FTMR_ROUND_SIGNALLED = 64, /* The job ends because of a signal. */
+    FTMR_ROUND_WORKING = 128,  /* It is not ready to end the round. */
+    FTMR_ROUND_IDLE = 256,     /* It waits for the others' tasks. */
+    FTMR_ROUND_FORWARDED = 512 /* Some of what it has sent has yet to be passed on. */
 };
 
 /* The least and the greatest of some numbers. All zeros is none. */
@@ -51,30 +53,25 @@ FTMR_FN void ftmr_add_caller(ftmr_caller *callers, ftmr_caller caller)
         callers[1] = caller;
 }
 
+enum { FTMR_DISTRUSTED, FTMR_MISSING, FTMR_LACKING, FTMR_FILLED, FTMR_STATUS_SETS };
+
 typedef struct {
     uint64_t flags;
-    ftmr_caller callers[2];
     ftmr_spread signature; /* Of the calls that each rank has made. */
     ftmr_spread durable;   /* The stage of each aggregator's last checkpoint. */
-    ftmr_bits distrusted;
-    ftmr_bits missing;   /* Tasks. */
-    ftmr_bytes answer;   /* The leader's. */
-    ftmr_bytes gathered; /* Each rank's item, in its own place. */
+    ftmr_spread load;      /* The microseconds of work that each worker has left. */
+    ftmr_spread microseconds, held_bytes[FTMR_SIDES]; /* Of the stage, and its outputs. */
+    ftmr_caller callers[2];
+    ftmr_bits sets[FTMR_STATUS_SETS]; /* Of ranks; and the others of tasks, as census.h has them. */
     int code, code_rank;
     char message[FTMR_MESSAGE_BYTES];
 } ftmr_round_status;
 
 FTMR_FN void ftmr_round_status_clear(ftmr_round_status *told)
 {
-    memset(told, 0, offsetof(ftmr_round_status, distrusted));
-    told->distrusted.count = told->missing.count = told->answer.count = told->gathered.count = 0;
-    told->code = 0;
-}
-
-FTMR_FN void ftmr_round_status_free(ftmr_round_status *told)
-{
-    void *lists[] = {told->distrusted.at, told->missing.at, told->answer.at, told->gathered.at};
-    FTMR_FREE_ALL(lists);
+    for (size_t set = 0; set < FTMR_STATUS_SETS; set++)
+        free(told->sets[set].at);
+    memset(told, 0, offsetof(ftmr_round_status, message));
 }
 
 /* An error outranks a stop, and a lower rank's a higher one's. */
@@ -104,18 +101,14 @@ FTMR_FN void ftmr_add_parting_error(ftmr_round_status *told)
 FTMR_FN void ftmr_pack_round_status(ftmr_status *status, const ftmr_round_status *told,
                                     ftmr_bytes *packed)
 {
-    ftmr_pack_number(status, packed, told->flags);
+    ftmr_bytes_add(status, packed, told, offsetof(ftmr_round_status, callers));
     for (size_t i = 0; i < 2; i++) {
         const ftmr_caller *caller = &told->callers[i];
         ftmr_pack_bytes(status, packed, caller,
                         caller->name[0] ? offsetof(ftmr_caller, name) + strlen(caller->name) : 0);
     }
-    ftmr_pack_bytes(status, packed, &told->signature, sizeof(ftmr_spread));
-    ftmr_pack_bytes(status, packed, &told->durable, sizeof(ftmr_spread));
-    ftmr_pack_bytes(status, packed, told->distrusted.at, told->distrusted.count);
-    ftmr_pack_bytes(status, packed, told->missing.at, told->missing.count);
-    ftmr_pack_bytes(status, packed, told->answer.at, told->answer.count);
-    ftmr_pack_bytes(status, packed, told->gathered.at, told->gathered.count);
+    for (size_t set = 0; set < FTMR_STATUS_SETS; set++)
+        ftmr_pack_bytes(status, packed, told->sets[set].at, told->sets[set].count);
     ftmr_pack_number(status, packed, (uint64_t)told->code);
     ftmr_pack_number(status, packed, (uint64_t)told->code_rank);
     ftmr_pack_text(status, packed, told->code ? told->message : "");
@@ -123,28 +116,27 @@ FTMR_FN void ftmr_pack_round_status(ftmr_status *status, const ftmr_round_status
 
 FTMR_FN void ftmr_merge_spread(ftmr_spread *spread, ftmr_str *packed)
 {
-    ftmr_spread other;
-    ftmr_unpack_into(packed, &other, sizeof other);
-    spread->not_least = ftmr_max(spread->not_least, other.not_least);
-    spread->most = ftmr_max(spread->most, other.most);
+    spread->not_least = ftmr_max(spread->not_least, ftmr_load_u64(ftmr_take(packed, 8).data));
+    spread->most = ftmr_max(spread->most, ftmr_load_u64(ftmr_take(packed, 8).data));
 }
 
-FTMR_FN void ftmr_merge_round_status(ftmr_status *status, ftmr_round_status *told, ftmr_str packed)
+/* Takes a status off `packed`. */
+FTMR_FN void ftmr_merge_round_status(ftmr_status *status, ftmr_round_status *told, ftmr_str *packed)
 {
-    told->flags |= ftmr_unpack_number(&packed);
+    ftmr_spread *spreads[] = {&told->signature,    &told->durable,       &told->load,
+                              &told->microseconds, &told->held_bytes[0], &told->held_bytes[1]};
+    told->flags |= ftmr_load_u64(ftmr_take(packed, 8).data);
+    for (size_t i = 0; i < sizeof spreads / sizeof(void *); i++)
+        ftmr_merge_spread(spreads[i], packed);
     for (size_t i = 0; i < 2; i++) {
         ftmr_caller caller;
-        ftmr_unpack_into(&packed, &caller, sizeof caller);
+        ftmr_unpack_into(packed, &caller, sizeof caller);
         ftmr_add_caller(told->callers, caller);
     }
-    ftmr_merge_spread(&told->signature, &packed);
-    ftmr_merge_spread(&told->durable, &packed);
-    ftmr_bits_merge(status, &told->distrusted, ftmr_unpack_bytes(&packed));
-    ftmr_bits_merge(status, &told->missing, ftmr_unpack_bytes(&packed));
-    ftmr_bits_merge(status, &told->answer, ftmr_unpack_bytes(&packed));
-    ftmr_bits_merge(status, &told->gathered, ftmr_unpack_bytes(&packed));
-    int code = (int)ftmr_unpack_number(&packed), rank = (int)ftmr_unpack_number(&packed);
-    ftmr_add_error(told, rank, code, ftmr_unpack_text(&packed));
+    for (size_t set = 0; set < FTMR_STATUS_SETS; set++)
+        ftmr_bits_merge(status, &told->sets[set], ftmr_unpack_bytes(packed));
+    int code = (int)ftmr_unpack_number(packed), rank = (int)ftmr_unpack_number(packed);
+    ftmr_add_error(told, rank, code, ftmr_unpack_text(packed));
 }
 
 #endif

@@ -34,15 +34,16 @@ FTMR_FN ftmr_copy_summary ftmr_unpack_copy_summary(const ftmr_piece *piece)
 }
 
 /* Adds to `copy` all of a partition, or only the blocks of tasks not in `known`. */
-FTMR_FN void ftmr_copy_partition(ftmr_store *store, const ftmr_dataset *dataset, uint32_t index,
-                                 const ftmr_bits *known, bool to_save, ftmr_pieces *copy)
+FTMR_FN void ftmr_copy_partition(ftmr_store *store, const ftmr_dataset *dataset,
+                                 const ftmr_partition *partition, const ftmr_bits *known,
+                                 bool to_save, ftmr_pieces *copy)
 {
     ftmr_pieces pieces = FTMR_ZERO;
     ftmr_bytes contents = FTMR_ZERO;
-    FTMR_ASSERT(dataset->partitions);
-    ftmr_partition_describe(store->status, &dataset->partitions[index], known, &pieces, &contents);
-    ftmr_copy_summary summary = {dataset->id, index,   dataset->signature,
-                                 !known,      to_save, ftmr_view(&contents)};
+
+    ftmr_partition_describe(store->status, partition, known, &pieces, &contents);
+    ftmr_copy_summary summary = {dataset->id, partition->index, dataset->signature,
+                                 !known,      to_save,          ftmr_view(&contents)};
     ftmr_piece *last = ftmr_pack_copy_summary(&store->pager, summary);
     for (size_t i = 0; last && i <= pieces.count; i++)
         FTMR_PUSH(store->status, *copy, i < pieces.count ? ftmr_share(pieces.at[i]) : last);
@@ -57,7 +58,7 @@ FTMR_FN ftmr_dataset *ftmr_take_copy(ftmr_store *store, ftmr_pieces *pieces, ftm
     ftmr_copy_summary summary = ftmr_unpack_copy_summary(last);
     ftmr_dataset *dataset = ftmr_dataset_by_id(store->lineage, summary.dataset);
     if (!dataset || dataset->signature != summary.signature ||
-        summary.partition >= store->lineage->partitions)
+        summary.partition >= store->lineage->layout.partitions)
         return NULL;
     ftmr_partition *partition = ftmr_partition_of(store, dataset, summary.partition);
     if (!summary.to_save) {

@@ -3,7 +3,7 @@
 #ifndef FTMR_STORE_STORE_H
 #define FTMR_STORE_STORE_H
 
-#include "../job/result.h"
+#include "../job/ledger.h"
 
 typedef struct {
     ftmr_status *status;
@@ -11,7 +11,8 @@ typedef struct {
     ftmr_pager pager;
     ftmr_grouper grouper;
     ftmr_datasets resident;
-    bool checksums_runs; /* So that damage shows when they change hands. */
+    ftmr_pieces arrivals; /* Blocks of tasks that are not committed yet. */
+    bool checksums_runs;  /* So that damage shows when they change hands. */
 } ftmr_store;
 
 FTMR_FN void ftmr_store_init(ftmr_store *store, const ftmr_lineage *lineage)
@@ -22,14 +23,59 @@ FTMR_FN void ftmr_store_init(ftmr_store *store, const ftmr_lineage *lineage)
     ftmr_grouper_init(&store->grouper, &store->pager);
 }
 
+/* Where a partition is among those that are here, or would be. */
+FTMR_FN size_t ftmr_place_of_partition(const ftmr_dataset *dataset, uint32_t index)
+{
+    size_t low = 0;
+    for (size_t high = dataset->partitions.count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (dataset->partitions.at[middle]->index < index)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* NULL if nothing of it is here. */
+FTMR_FN ftmr_partition *ftmr_find_partition(const ftmr_dataset *dataset, uint32_t index)
+{
+    size_t place = ftmr_place_of_partition(dataset, index);
+    return place < dataset->partitions.count && dataset->partitions.at[place]->index == index
+               ? dataset->partitions.at[place]
+               : NULL;
+}
+
+/* Such a partition is complete on every rank, so it is never sent. */
+FTMR_INLINE bool ftmr_is_known_empty(const ftmr_dataset *dataset, uint32_t index)
+{
+    return dataset->is_surveyed && !ftmr_bits_has(&dataset->filled, index);
+}
+
+FTMR_FN void ftmr_make_resident(ftmr_store *store, ftmr_dataset *dataset)
+{
+    if (!dataset->is_resident)
+        FTMR_PUSH(store->status, store->resident, dataset);
+    dataset->is_resident = true;
+}
+
 FTMR_FN ftmr_partition *ftmr_partition_of(ftmr_store *store, ftmr_dataset *dataset, uint32_t index)
 {
-    FTMR_ASSERT(index < store->lineage->partitions && dataset->origin == FTMR_FROM_STAGE);
-    if (!dataset->partitions) {
-        dataset->partitions = FTMR_NEW(store->status, ftmr_partition, store->lineage->partitions);
-        FTMR_PUSH(store->status, store->resident, dataset);
+    ftmr_partition *partition = ftmr_find_partition(dataset, index);
+    FTMR_ASSERT(index < store->lineage->layout.partitions && dataset->origin == FTMR_FROM_STAGE);
+    if (!partition) {
+        const size_t place = ftmr_place_of_partition(dataset, index),
+                     later = dataset->partitions.count - place;
+        (partition = FTMR_NEW(store->status, ftmr_partition, 1))->index = index;
+        FTMR_PUSH(store->status, dataset->partitions, partition);
+        memmove(dataset->partitions.at + place + 1, dataset->partitions.at + place,
+                later * sizeof(void *));
+        dataset->partitions.at[place] = partition;
+        ftmr_make_resident(store, dataset);
     }
-    return &dataset->partitions[index];
+    if (ftmr_is_known_empty(dataset, index))
+        partition->folded = dataset->stage->tasks;
+    return partition;
 }
 
 FTMR_FN bool ftmr_is_complete(const ftmr_dataset *dataset, const ftmr_partition *partition)
@@ -37,19 +83,17 @@ FTMR_FN bool ftmr_is_complete(const ftmr_dataset *dataset, const ftmr_partition 
     return ftmr_first_gap(partition) >= dataset->stage->tasks;
 }
 
-/* Takes holds on a task's blocks, unless their partitions have that task already. */
-FTMR_FN void ftmr_add_blocks(ftmr_store *store, const ftmr_stage *stage, uint32_t task,
-                             const ftmr_pieces *blocks)
+/* Takes over the hold on a block, and keeps it unless its partition has that task already. */
+FTMR_FN void ftmr_add_block(ftmr_store *store, const ftmr_stage *stage, ftmr_piece *block)
 {
-    FTMR_EACH (block, *blocks) {
-        const ftmr_frame *frame = &(*block)->frame;
-        FTMR_ASSERT(frame->kind == FTMR_FRAME_RECORDS && frame->task == task);
-        FTMR_ASSERT(frame->dataset / FTMR_SIDES == stage->id);
-        ftmr_partition *partition =
-            ftmr_partition_of(store, stage->outputs[frame->dataset % FTMR_SIDES], frame->partition);
-        if (!ftmr_bits_has(&partition->tasks, task))
-            FTMR_PUSH(store->status, partition->blocks, ftmr_share(*block));
-    }
+    const ftmr_frame *frame = &block->frame;
+    FTMR_ASSERT(frame->kind == FTMR_FRAME_RECORDS && frame->dataset / FTMR_SIDES == stage->id);
+    ftmr_partition *partition =
+        ftmr_partition_of(store, stage->outputs[frame->dataset % FTMR_SIDES], frame->partition);
+    if (ftmr_has_task(partition, frame->task))
+        ftmr_release(&store->pager, block);
+    else
+        FTMR_PUSH(store->status, partition->blocks, block);
 }
 
 /* Groups into a partition's run all the blocks that come next in the order of tasks. */
@@ -62,7 +106,6 @@ FTMR_FN const ftmr_partition *ftmr_fold(ftmr_store *store, ftmr_dataset *dataset
                         ftmr_frame_of(FTMR_FRAME_GROUPS, dataset->id, 0, index), partition);
     FTMR_ASSERT(partition->folded <= dataset->stage->tasks);
     FTMR_ASSERT(partition->folded < dataset->stage->tasks || !partition->blocks.count);
-    dataset->copied_epoch = 0;
     FTMR_EACH (each, partition->run) {
         ftmr_piece *piece = *each;
         if (store->checksums_runs && piece->spill_offset == FTMR_NOT_SPILLED &&
@@ -76,10 +119,37 @@ FTMR_FN const ftmr_partition *ftmr_fold(ftmr_store *store, ftmr_dataset *dataset
 
 /* ---- Letting go */
 
+/* Keeps the partitions for which `keeps` says so; none if it is NULL. */
+FTMR_FN void ftmr_filter_partitions(ftmr_pager *pager, ftmr_dataset *dataset,
+                                    bool (*keeps)(const void *, const ftmr_dataset *,
+                                                  ftmr_partition *),
+                                    const void *context)
+{
+    size_t kept = 0;
+    FTMR_EACH (partition, dataset->partitions)
+        if (keeps && keeps(context, dataset, *partition)) {
+            dataset->partitions.at[kept++] = *partition;
+        } else {
+            ftmr_partition_free(pager, *partition);
+            free(*partition);
+        }
+    if (!(dataset->partitions.count = kept))
+        FTMR_LIST_FREE(dataset->partitions);
+}
+
+FTMR_FN void ftmr_drop_logs(ftmr_pager *pager, ftmr_dataset *dataset)
+{
+    FTMR_EACH (log, dataset->logs) {
+        ftmr_release_all(pager, &log->blocks);
+        free(log->tasks.at);
+    }
+    FTMR_LIST_FREE(dataset->logs);
+}
+
 FTMR_FN void ftmr_clear_dataset(ftmr_store *store, ftmr_dataset *dataset)
 {
-    for (uint32_t index = 0; dataset->partitions && index < store->lineage->partitions; index++)
-        ftmr_partition_clear(&store->pager, &dataset->partitions[index]);
+    ftmr_filter_partitions(&store->pager, dataset, NULL, NULL);
+    ftmr_drop_logs(&store->pager, dataset);
 }
 
 /* Frees the data of datasets that nobody holds, unless a stage from `next_stage` on needs them. */
@@ -88,14 +158,14 @@ FTMR_FN void ftmr_sweep(ftmr_store *store, uint32_t next_stage)
     size_t kept = 0;
     FTMR_EACH (each, store->resident) {
         ftmr_dataset *dataset = *each;
-        if (dataset->holds || dataset->dependants || dataset->needed_until >= next_stage) {
+        if (dataset->holds || (dataset->dependants && dataset->is_copied) ||
+            dataset->needed_until >= next_stage) {
             store->resident.at[kept++] = dataset;
             continue;
         }
         ftmr_clear_dataset(store, dataset);
         ftmr_release_all(&store->pager, &dataset->to_save);
-        free(dataset->partitions);
-        dataset->partitions = NULL;
+        dataset->is_resident = false;
         dataset->whole_epoch = dataset->copied_epoch = 0;
     }
     store->resident.count = kept;
@@ -105,10 +175,8 @@ FTMR_FN void ftmr_sweep(ftmr_store *store, uint32_t next_stage)
 FTMR_FN void ftmr_forget_saves(ftmr_store *store)
 {
     FTMR_EACH (dataset, store->resident)
-        for (uint32_t index = 0; index < store->lineage->partitions; index++) {
-            (*dataset)->partitions[index].saved_folded = 0;
-            (*dataset)->partitions[index].saved_tasks.count = 0;
-        }
+        FTMR_EACH (partition, (*dataset)->partitions)
+            (*partition)->saved_tasks.count = (*partition)->saved_folded = 0;
 }
 
 /* Last, since all pieces are the pager's. */

@@ -6,41 +6,34 @@
 #include "../store/store.h"
 #include "judge.h"
 
-/* Gives the result of grouping a partition, and returns what else is voted on. */
-FTMR_FN ftmr_digest ftmr_summarise_run(const ftmr_votes *votes, const ftmr_dataset *dataset,
-                                       const ftmr_partition *partition, ftmr_result *result)
+/* What is voted on when a partition has been grouped. */
+FTMR_FN ftmr_digest ftmr_digest_of_grouping(const ftmr_votes *votes, const ftmr_dataset *dataset,
+                                            const ftmr_partition *partition)
 {
-    ftmr_digest none = FTMR_ZERO;
-    ftmr_bytes_add(votes->status, &result->bytes, &partition->records, sizeof(uint64_t));
-    return ftmr_verifies(votes) ? ftmr_digest_run(votes->pager, dataset->shape, &partition->run)
-                                : none;
+    ftmr_digest digest = FTMR_ZERO;
+    char count[11] = {8}; /* A packed result with the records as its bytes, as version 1 has it. */
+    memcpy(count + 1, &partition->records, 8);
+    if (ftmr_verifies(votes))
+        digest = ftmr_digest_run(votes->pager, dataset->shape, &partition->run);
+    return ftmr_digest_add(digest, count, sizeof count);
 }
 
-FTMR_FN bool ftmr_run_is_accepted(const ftmr_votes *votes, const ftmr_dataset *dataset,
-                                  uint32_t index)
+FTMR_FN bool ftmr_run_is_accepted(const void *votes, const ftmr_dataset *dataset,
+                                  ftmr_partition *partition)
 {
-    const ftmr_partition *partition = &dataset->partitions[index];
-    ftmr_result result = FTMR_ZERO;
-    ftmr_bytes packed = FTMR_ZERO;
-    if (partition->folded < dataset->stage->tasks)
-        return false;
-    ftmr_digest digest = ftmr_summarise_run(votes, dataset, partition, &result);
-    ftmr_result_pack(votes->status, &result, &packed);
-    digest = ftmr_digest_add(digest, packed.at, packed.count);
-    ftmr_result_free(&result);
-    free(packed.at);
-    return ftmr_is_accepted(dataset->stage, ftmr_grouping_task(dataset, index), digest);
+    return !partition->folded ||
+           (partition->folded == dataset->stage->tasks &&
+            ftmr_is_accepted(
+                dataset->stage, ftmr_grouping_task(dataset, partition->index),
+                ftmr_digest_of_grouping((const ftmr_votes *)votes, dataset, partition)));
 }
 
 /* Discards the runs that are not as they were voted. */
 FTMR_FN void ftmr_audit_runs(const ftmr_votes *votes, const ftmr_stage *stage)
 {
     FTMR_EACH_OUTPUT (dataset, stage)
-        for (uint32_t index = 0;
-             ftmr_verifies(votes) && dataset->partitions && index < stage->lineage->partitions;
-             index++)
-            if (dataset->partitions[index].folded && !ftmr_run_is_accepted(votes, dataset, index))
-                ftmr_partition_clear(votes->pager, &dataset->partitions[index]);
+        if (ftmr_verifies(votes))
+            ftmr_filter_partitions(votes->pager, dataset, ftmr_run_is_accepted, votes);
 }
 
 /* Adds to `missing` the parts that read back differently. */
@@ -51,11 +44,11 @@ FTMR_FN void ftmr_audit_parts(ftmr_votes *votes, ftmr_stage *stage, ftmr_bits *m
         uint32_t check = stage->tasks + part;
         if (!ftmr_bits_has(&stage->known, part) || !ftmr_bits_has(&stage->known, check))
             continue;
-        ftmr_task_bytes(stage, part, &written, sizeof written);
-        ftmr_task_bytes(stage, check, &found, sizeof found);
+        ftmr_entry_bytes(stage, part, &written, sizeof written);
+        ftmr_entry_bytes(stage, check, &found, sizeof found);
         if (ftmr_digest_equal(written.digest, found.digest))
             continue;
-        ftmr_strike(votes, ftmr_part_writer(votes, part), stage, part, "wrote a bad file");
+        ftmr_strike(votes, ftmr_part_writer(votes, stage, part), stage, part, "wrote a bad file");
         ftmr_bits_remove(&stage->known, check);
         ftmr_bits_add(votes->status, missing, part);
     }

@@ -18,12 +18,12 @@ FTMR_FN void ftmr_strike(ftmr_votes *votes, int rank, const ftmr_stage *stage, u
 FTMR_FN void ftmr_judge_ballots(ftmr_votes *votes, const ftmr_lineage *lineage)
 {
     FTMR_EACH (box, votes->boxes) {
-        FTMR_EACH (ballot, *box) {
+        FTMR_EACH (ballot, box->ballots) {
             ftmr_release_all(votes->pager, &ballot->blocks);
-            if (ftmr_verifies(votes))
+            if (ftmr_verifies(votes) && ballot->is_cast)
                 FTMR_PUSH(votes->status, votes->unjudged, *ballot);
         }
-        free(box->at);
+        free(box->ballots.at);
     }
     votes->boxes.count = 0;
     size_t kept = 0;
@@ -48,9 +48,9 @@ FTMR_FN void ftmr_list_distrusted(const ftmr_votes *votes, ftmr_bits *distrusted
 FTMR_FN bool ftmr_dismiss(ftmr_votes *votes, uint32_t rank)
 {
     ftmr_members *members = votes->members;
-    if (members->plan.members[rank].speed <= 0 || members->plan.ring.count <= votes->quorum)
+    if (!ftmr_works(&members->plan, (int)rank) || members->plan.workers <= votes->quorum)
         return false;
-    members->plan.members[rank].speed = 0;
+    ftmr_bits_add(votes->status, &members->distrusted, rank);
     if (ftmr_leads(members))
         ftmr_log("rank %" PRIu32 " on %s has been wrong %d times, and gets no more work", rank,
                  members->hosts[rank].name, FTMR_MOST_STRIKES);
@@ -60,7 +60,7 @@ FTMR_FN bool ftmr_dismiss(ftmr_votes *votes, uint32_t rank)
 /* Ends the job with `code` unless enough ranks are left. */
 FTMR_FN void ftmr_require_voters(const ftmr_votes *votes, int code)
 {
-    size_t left = votes->members->plan.ring.count;
+    size_t left = votes->members->plan.workers;
     if (left < votes->quorum)
         ftmr_end_with(votes->status, code,
                       "only %zu ranks are left, and FTMR_QUORUM needs %" PRIu32, left,

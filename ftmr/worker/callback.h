@@ -41,24 +41,33 @@ FTMR_FN bool ftmr_poll(ftmr_task *task)
     return !task->torn;
 }
 
-FTMR_FN bool ftmr_open_slots(ftmr_task *task, size_t totals, size_t tallies)
+FTMR_FN void ftmr_add_to_far_slot(ftmr_task *task, size_t slot, uint64_t amount, bool is_real)
 {
-    if (totals > FTMR_MOST_TOTALS || tallies > FTMR_MOST_TOTALS) {
+    ftmr_slots *slots = is_real ? &task->result.totals : &task->result.tallies;
+    const ftmr_far_slot added = {slot, amount};
+    if (slot >= FTMR_MOST_TOTALS) {
         ftmr_fail(task, "a stage can have at most %d totals and as many tallies", FTMR_MOST_TOTALS);
-        return false;
+        return;
     }
-    FTMR_EXTEND_WITH_ZEROS(task->status, task->result.totals, totals);
-    FTMR_EXTEND_WITH_ZEROS(task->status, task->result.tallies, tallies);
-    return true;
+    if (task->stage->lineage->layout.is_version_1) /* Its digests are of all slots side by side. */
+        ftmr_extend_slots(task->status, slots, slot + 1);
+    ftmr_add_to_slot(task->status, slots, added, is_real);
+}
+
+FTMR_HOT void ftmr_add_amount(ftmr_task *task, size_t slot, uint64_t amount, bool is_real)
+{
+    ftmr_slots *slots = is_real ? &task->result.totals : &task->result.tallies;
+    if (FTMR_LIKELY(slot < slots->count))
+        slots->at[slot] = ftmr_plus(slots->at[slot], amount, is_real);
+    else
+        ftmr_add_to_far_slot(task, slot, amount, is_real);
 }
 
 /* Adds to one of the stage's totals. */
 FTMR_HOT void ftmr_add(ftmr_task *task, size_t slot, double amount)
 {
-    if (ftmr_on_task_thread(task, "added to a total") &&
-        (FTMR_LIKELY(slot < task->result.totals.count) ||
-         ftmr_open_slots(task, ftmr_min(slot, FTMR_MOST_TOTALS) + 1, 0)))
-        task->result.totals.at[slot] += amount;
+    if (ftmr_on_task_thread(task, "added to a total"))
+        ftmr_add_amount(task, slot, ftmr_bits_of_real(amount), true);
 }
 
 /* Adds to `count` totals, from slot `first` on. */
@@ -71,10 +80,8 @@ FTMR_INLINE void ftmr_add_vector(ftmr_task *task, size_t first, const double *am
 /* Adds to one of the stage's tallies, which are whole numbers. */
 FTMR_HOT void ftmr_add_tally(ftmr_task *task, size_t slot, uint64_t amount)
 {
-    if (ftmr_on_task_thread(task, "added to a tally") &&
-        (FTMR_LIKELY(slot < task->result.tallies.count) ||
-         ftmr_open_slots(task, 0, ftmr_min(slot, FTMR_MOST_TOTALS) + 1)))
-        task->result.tallies.at[slot] += amount;
+    if (ftmr_on_task_thread(task, "added to a tally"))
+        ftmr_add_amount(task, slot, amount, false);
 }
 
 /* The task's own stream, which is the same whenever and wherever it runs. */
@@ -94,8 +101,11 @@ FTMR_HOT double ftmr_random_unit(ftmr_task *task)
 }
 
 /* These two name the current record, in the order of the input, whenever and wherever it is run. */
-FTMR_HOT uint64_t ftmr_task_number(const ftmr_task *task) { return task->index; }
-FTMR_HOT uint64_t ftmr_record_number(const ftmr_task *task) { return ftmr_records_seen(task) - 1; }
+FTMR_HOT uint64_t ftmr_task_number(const ftmr_task *task) { return task->grain; }
+FTMR_HOT uint64_t ftmr_record_number(const ftmr_task *task)
+{
+    return ftmr_records_seen(task) - task->grain_start - 1;
+}
 
 FTMR_HOT ftmr_out ftmr_out_of(ftmr_task *task)
 {

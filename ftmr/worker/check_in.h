@@ -16,8 +16,6 @@ FTMR_FN void ftmr_refuse_stray_call(const ftmr_task *task)
                       task->stage->call.name, did);
 }
 
-typedef enum { FTMR_RUN_RECORD, FTMR_SKIP_RECORD, FTMR_QUIT_TASK } ftmr_verdict;
-
 FTMR_OUTLINE ftmr_verdict ftmr_check_in(ftmr_task *task)
 {
     uint64_t done = (task->records += task->stride) - 1;

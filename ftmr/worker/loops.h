@@ -16,7 +16,7 @@ FTMR_HOT void ftmr_each_parsed(ftmr_task *task, bool (*parse)(ftmr_in *, ftmr_st
     for (ftmr_split split = ftmr_split_of(task); ftmr_split_next(task, &split);)
         for (bool starved = false; !task->abandoned && ftmr_in_continue(in, starved);) {
             ftmr_str text = in->text;
-            for (const char *stop = ftmr_in_stop(in); text.data < stop;) {
+            for (const char *stop = ftmr_stop_in_grain(task); text.data < stop;) {
                 const char *start = text.data;
                 bool parsed = parse(in, &text, record);
                 if (FTMR_UNLIKELY(starved = text.data == start))
@@ -35,38 +35,37 @@ FTMR_HOT void ftmr_each_parsed(ftmr_task *task, bool (*parse)(ftmr_in *, ftmr_st
 
 FTMR_HOT void ftmr_each_number(ftmr_task *task, ftmr_visit visit, const void *context)
 {
-    uint64_t end = ftmr_first_number(task->stage, task->index + 1);
-    for (uint64_t number = ftmr_first_number(task->stage, task->index); number < end; number++) {
-        ftmr_verdict verdict = ftmr_admit(task);
-        if (verdict == FTMR_QUIT_TASK)
-            break;
-        if (verdict == FTMR_RUN_RECORD)
-            visit(context, &number);
+    const ftmr_stage *stage = task->stage;
+    const uint32_t last = (uint32_t)ftmr_min((task->index + 1) << stage->task_shift, stage->grains);
+    for (uint32_t grain = task->index << stage->task_shift; grain < last; grain++) {
+        const uint64_t end = ftmr_first_number(stage, grain + 1);
+        ftmr_enter_grain(task, grain);
+        for (uint64_t number = ftmr_first_number(stage, grain); number < end; number++) {
+            ftmr_verdict verdict = ftmr_admit(task);
+            if (verdict == FTMR_QUIT_TASK)
+                return;
+            if (verdict == FTMR_RUN_RECORD)
+                visit(context, &number);
+        }
     }
 }
 
 /* ---- Datasets */
-
-FTMR_FN void ftmr_open_input(ftmr_task *task, unsigned side, ftmr_cursor *cursor, bool ordered)
-{
-    const ftmr_dataset *input = task->stage->call.inputs[side];
-    ftmr_cursor_open(cursor, task->pager, input->shape, ordered);
-    cursor->thread = task->thread;
-    FTMR_EACH (run, task->runs[side])
-        ftmr_cursor_add(cursor, *run);
-}
 
 FTMR_HOT void ftmr_each_record_of(ftmr_task *task, unsigned side, const ftmr_shape *shape,
                                   void (*visit)(const void *, ftmr_record, ftmr_visit),
                                   const void *context, ftmr_visit inner)
 {
     ftmr_cursor cursor;
-    ftmr_open_input(task, side, &cursor, false);
+    ftmr_boundary boundary = ftmr_open_input(task, side, &cursor, false);
     for (const ftmr_head *lead; !task->abandoned && (lead = ftmr_cursor_step(&cursor, shape));) {
         ftmr_record record;
         record.key = lead->now.key;
-        for (ftmr_values values = ftmr_cursor_values(&cursor, shape, lead);
-             ftmr_values_next(&values, shape, &record.value);) {
+        ftmr_values values = ftmr_cursor_values(&cursor, shape, lead);
+        const ftmr_verdict place = ftmr_place_key(task, &boundary, lead);
+        if (FTMR_UNLIKELY(place == FTMR_QUIT_TASK))
+            break;
+        while (place == FTMR_RUN_RECORD && ftmr_values_next(&values, shape, &record.value)) {
             ftmr_verdict verdict = ftmr_admit(task);
             if (FTMR_LIKELY(verdict == FTMR_RUN_RECORD))
                 visit(context, record, inner);
@@ -87,7 +86,7 @@ FTMR_HOT void ftmr_each_group(ftmr_task *task, const ftmr_shape *left_shape,
                               const void *context)
 {
     ftmr_cursor left, right;
-    ftmr_open_input(task, 0, &left, right_shape != NULL);
+    ftmr_boundary boundary = ftmr_open_input(task, 0, &left, right_shape != NULL);
     if (right_shape)
         ftmr_open_input(task, 1, &right, true);
     for (;;) {
@@ -102,7 +101,8 @@ FTMR_HOT void ftmr_each_group(ftmr_task *task, const ftmr_shape *left_shape,
         ftmr_values left_values = ftmr_cursor_values(&left, left_shape, lead);
         ftmr_values right_values =
             right_shape ? ftmr_cursor_values(&right, right_shape, lead) : left_values;
-        ftmr_verdict verdict = ftmr_admit(task);
+        ftmr_verdict verdict = ftmr_place_key(task, &boundary, lead);
+        verdict = FTMR_LIKELY(verdict == FTMR_RUN_RECORD) ? ftmr_admit(task) : verdict;
         if (FTMR_LIKELY(verdict == FTMR_RUN_RECORD))
             visit(context, lead->now.key, left_values, right_values);
         else if (verdict == FTMR_QUIT_TASK)

@@ -15,19 +15,17 @@ FTMR_FN void ftmr_start_task(ftmr_task *task, const ftmr_stage *stage, uint32_t 
     task->thread = ftmr_this_thread();
     task->stage = stage;
     task->index = index;
-    task->runs[0].count = task->runs[1].count = 0;
+
     task->countdown = task->stride = 1;
     task->thinning =
         stage->call.sample && input->records > FTMR_FEW_RECORDS ? FTMR_SAMPLE_THINNING : 1;
     task->records = task->resumed_at = 0;
-    task->random_state =
-        ftmr_fingerprint_number(ftmr_fingerprint_text(task->settings->seed, stage->call.name),
-                                (uint64_t)stage->repeat << 32 | index);
+    ftmr_start_grain(task, index << stage->task_shift);
     task->started = task->checked_in = ftmr_seconds();
     task->abandoned = task->torn = task->raised = task->ended_at_mark = task->missed_mark = false;
     task->mark = ftmr_mark_of(stage, ftmr_is_rechecking(stage) ? index : FTMR_NO_BIT);
     task->awaits_mark = task->mark.records != 0;
-    ftmr_result_clear(&task->result);
+    ftmr_result_free(&task->result);
 }
 
 /* ---- Writing */
@@ -69,9 +67,16 @@ FTMR_FN void ftmr_write_part(ftmr_task *task)
     ftmr_path part = ftmr_part_path(task->stage, task->index);
     /* Under a name of its own until it is whole, since another rank may have finished this part. */
     ftmr_path path = ftmr_path_of("%s/part-of-rank-%d", call->staging_path, task->rank);
-    if (!ftmr_part_open(&task->part, task->status, writes ? path.text : NULL, call->output_path))
+    if (task->keeps_part)
+        ftmr_restore_snapshot(task);
+    else if (!ftmr_part_open(&task->part, task->status, writes ? path.text : NULL,
+                             call->output_path))
         return;
+    task->keeps_part = false;
     call->run(task);
+    ftmr_end_grains(task);
+    if (task->keeps_part)
+        return;
     uint64_t flip = ftmr_pass_point(task->injector, FTMR_AT_OUTPUT);
     bool complete = !task->abandoned && !task->torn;
     ftmr_part_close(&task->part, complete);
@@ -93,19 +98,22 @@ FTMR_FN void ftmr_emit_records(ftmr_task *task)
     ftmr_ranges one_range = FTMR_ZERO;
     one_range.orders.at = &only_order;
     one_range.orders.count = 1;
+    const ftmr_layout one_partition = ftmr_layout_of(1, 0, 0);
     for (unsigned side = 0; side < FTMR_SIDES && call->outputs[side]; side++)
         ftmr_emitter_start(
             &task->emitters[side], task->pager, call->outputs[side],
             ftmr_frame_of(FTMR_FRAME_RECORDS, stage->id * FTMR_SIDES + side, task->index, 0),
-            call->sample ? 1 : stage->lineage->partitions,
-            call->sample ? &one_range : &stage->outputs[side]->ranges);
-    if (task->progress.count && !task->awaits_mark) /* Checkpoints of format 1 have no marks. */
+            call->sample
+                ? ftmr_placement_in(&one_partition, &one_range)
+                : ftmr_placement_in(&stage->lineage->layout, &stage->outputs[side]->ranges));
+    if (task->progress.count && !task->awaits_mark) /* It is this rank's own, or of version 1. */
         ftmr_restore_snapshot(task);
     call->run(task);
+    ftmr_end_grains(task);
     ftmr_release_all(task->pager, &task->progress);
     for (unsigned side = 0; side < FTMR_SIDES && call->outputs[side]; side++) {
         ftmr_emitter_finish(&task->emitters[side]);
-        task->emitters[side].ranges = NULL;
+        task->emitters[side].placement.ranges = NULL;
     }
     ftmr_bytes_add(task->status, &task->result.bytes, task->shares.at, task->shares.count);
     task->shares.count = 0;

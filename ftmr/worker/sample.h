@@ -13,7 +13,7 @@ FTMR_FN void ftmr_take_samples(ftmr_task *task, const ftmr_pieces *pieces)
 {
     const ftmr_shape *shape = task->stage->call.sample;
     size_t wanted =
-        ftmr_min((size_t)task->stage->lineage->partitions * FTMR_SAMPLES_PER_PARTITION, 1 << 20);
+        ftmr_min((size_t)task->stage->lineage->layout.parts * FTMR_SAMPLES_PER_PARTITION, 1 << 20);
     size_t step = ftmr_total_bytes(pieces) / (wanted / task->stage->tasks + 1) + 1, passed = 0;
     FTMR_EACH (piece, *pieces) {
         if (!ftmr_pin(task->pager, *piece))
@@ -39,12 +39,12 @@ FTMR_FN int ftmr_compare_samples(const void *context, const char *a, const char 
                              ftmr_item_from(b, 0));
 }
 
-/* Replaces a sampling stage's samples by the least key of each partition but the first. */
+/* Replaces a sampling stage's samples by the least key of each grain but the first. */
 FTMR_FN void ftmr_choose_ranges(ftmr_stage *stage)
 {
     ftmr_status *status = stage->lineage->status;
     const ftmr_shape *shape = stage->call.sample;
-    uint32_t partitions = stage->lineage->partitions;
+    const uint32_t grains = stage->lineage->layout.grains;
     FTMR_LIST(ftmr_entry) entries = FTMR_ZERO;
     ftmr_bytes chosen = FTMR_ZERO;
     uint64_t total = 0, before = 0;
@@ -61,7 +61,7 @@ FTMR_FN void ftmr_choose_ranges(ftmr_stage *stage)
         const char *at = entries.at[i].item;
         ftmr_str key = ftmr_read_item(&at, FTMR_VARIABLE);
         uint64_t weight = ftmr_read_varint(&at);
-        for (; next < partitions && (before + weight / 2) * partitions >= total * next; next++)
+        for (; next < grains && (before + weight / 2) * grains >= total * next; next++)
             ftmr_pack_bytes(status, &chosen, key.data, key.size);
         before += weight;
     }
@@ -70,12 +70,14 @@ FTMR_FN void ftmr_choose_ranges(ftmr_stage *stage)
     stage->result.bytes = chosen;
 }
 
-/* `chosen` must outlive the ranges. */
+/* A range for each 2^shift grains. `chosen` must outlive them. */
 FTMR_FN void ftmr_set_ranges(ftmr_status *status, ftmr_ranges *ranges, const ftmr_shape *shape,
-                             ftmr_str chosen)
+                             ftmr_str chosen, uint32_t shift)
 {
-    while (chosen.size) {
+    for (uint32_t grain = 1; chosen.size; grain++) {
         ftmr_str key = ftmr_unpack_bytes(&chosen);
+        if (grain % (1U << shift))
+            continue;
         FTMR_PUSH(status, ranges->keys, key);
         FTMR_PUSH(status, ranges->orders, shape->key_prefix(key));
     }

@@ -6,7 +6,7 @@
 #ifndef FTMR_WORKER_SNAPSHOT_H
 #define FTMR_WORKER_SNAPSHOT_H
 
-#include "task.h"
+#include "grain.h"
 
 #define FTMR_MARK_SECONDS 0.5
 
@@ -38,7 +38,7 @@ FTMR_FN void ftmr_pack_emitter(ftmr_status *status, ftmr_emitter *emitter, ftmr_
     pack(status, packed, table->index.slots,
          in_use ? (table->index.capacity + 1) * table->slot_bytes : 0);
     pack(status, packed, table->long_keys.data, in_use ? table->long_key_bytes : 0);
-    for (uint32_t partition = 0; partition < emitter->partitions; partition++) {
+    for (uint32_t partition = 0; partition < emitter->placement.partitions; partition++) {
         const ftmr_lane *lane = &emitter->lanes[partition];
         const char *start = lane->at ? ftmr_payload(emitter->open.at[partition]) : NULL;
         ftmr_pack_number(status, packed, start ? (size_t)(lane->end - start) : 0);
@@ -67,7 +67,7 @@ FTMR_FN void ftmr_unpack_emitter(ftmr_status *status, ftmr_emitter *emitter, ftm
     } else {
         emitter->combiner.limit = 0;
     }
-    for (uint32_t partition = 0; partition < emitter->partitions; partition++) {
+    for (uint32_t partition = 0; partition < emitter->placement.partitions; partition++) {
         size_t room = ftmr_unpack_number(packed);
         ftmr_str held = ftmr_unpack_bytes(packed);
         ftmr_lane *lane = &emitter->lanes[partition];
@@ -82,11 +82,22 @@ FTMR_FN uint64_t ftmr_records_done(const ftmr_task *task) { return task->records
 
 FTMR_FN void ftmr_pack_state(ftmr_task *task, ftmr_packer pack, ftmr_bytes *packed)
 {
+    const bool is_version_1 = task->stage->lineage->layout.is_version_1;
     ftmr_pack_number(task->status, packed, ftmr_records_done(task));
     ftmr_pack_number(task->status, packed, task->random_state);
-    ftmr_result_pack(task->status, &task->result, packed);
+    ftmr_store_result(task->status, &task->result, is_version_1, packed);
     for (unsigned side = 0; side < FTMR_SIDES && task->stage->outputs[side]; side++)
         ftmr_pack_emitter(task->status, &task->emitters[side], pack, packed);
+    if (is_version_1)
+        return;
+    ftmr_pack_number(task->status, packed, task->grain);
+    ftmr_pack_number(task->status, packed, task->grain_start);
+    FTMR_EACH (subtree, task->totals) {
+        ftmr_result held = FTMR_ZERO;
+        held.totals = subtree->totals;
+        ftmr_pack_number(task->status, packed, subtree->leaf);
+        ftmr_store_result(task->status, &held, false, packed);
+    }
 }
 
 FTMR_FN ftmr_mark ftmr_take_mark(ftmr_task *task)
@@ -132,22 +143,41 @@ FTMR_FN bool ftmr_take_snapshot(ftmr_task *task, ftmr_pieces *blocks, ftmr_bytes
     return true;
 }
 
+FTMR_FN void ftmr_unpack_state(ftmr_task *task, ftmr_str packed)
+{
+    task->resumed_at = ftmr_unpack_number(&packed);
+    task->random_state = ftmr_unpack_number(&packed);
+    ftmr_end_grains(task);
+    ftmr_result_free(&task->result);
+    ftmr_load_result(task->status, &task->result, task->stage->lineage->layout.is_version_1,
+                     &packed);
+    for (unsigned side = 0; side < FTMR_SIDES && task->stage->outputs[side]; side++) {
+        ftmr_emitter *emitter = &task->emitters[side];
+        ftmr_seal_lanes(emitter);
+        ftmr_release_all(task->pager, &emitter->sealed);
+        ftmr_restart_combining(emitter);
+        ftmr_unpack_emitter(task->status, emitter, &packed);
+    }
+    if (packed.size) {
+        task->grain = (uint32_t)ftmr_unpack_number(&packed);
+        task->grain_start = ftmr_unpack_number(&packed);
+    }
+    while (packed.size) {
+        ftmr_result held = FTMR_ZERO;
+        ftmr_subtree subtree = {(uint32_t)ftmr_unpack_number(&packed), FTMR_ZERO};
+        ftmr_load_result(task->status, &held, false, &packed);
+        subtree.totals = held.totals;
+        FTMR_PUSH(task->status, task->totals, subtree);
+    }
+}
+
 /* Replaces what the task has made so far by its `progress`: blocks, and last the state. */
 FTMR_FN void ftmr_restore_snapshot(ftmr_task *task)
 {
     FTMR_ASSERT(task->progress.count);
     ftmr_piece *state = task->progress.at[--task->progress.count];
-    if (ftmr_pin(task->pager, state)) {
-        ftmr_str packed = ftmr_contents(state);
-        task->resumed_at = ftmr_unpack_number(&packed);
-        task->random_state = ftmr_unpack_number(&packed);
-        ftmr_result_clear(&task->result);
-        ftmr_result_add(task->status, &task->result, &packed);
-        for (unsigned side = 0; side < FTMR_SIDES && task->stage->outputs[side]; side++) {
-            ftmr_emitter_reset(&task->emitters[side]);
-            ftmr_unpack_emitter(task->status, &task->emitters[side], &packed);
-        }
-    }
+    if (ftmr_pin(task->pager, state))
+        ftmr_unpack_state(task, ftmr_contents(state));
     ftmr_release(task->pager, state);
     FTMR_EACH (piece, task->progress)
         FTMR_PUSH(task->status, task->emitters[(*piece)->frame.dataset % FTMR_SIDES].sealed,

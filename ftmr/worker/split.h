@@ -30,7 +30,7 @@ FTMR_FN ftmr_split ftmr_split_of(ftmr_task *task)
     split.records_before = 0;
     split.reading = split.from_start = split.has_start = false;
     if (stage->call.sample) {
-        uint64_t windows = (uint64_t)task->stage->lineage->partitions * 128;
+        uint64_t windows = (uint64_t)stage->lineage->layout.parts * 128;
         split.window_bytes = FTMR_SAMPLE_WINDOW_BYTES;
         split.step = ftmr_max(input->listing.span / windows, split.window_bytes);
     }
@@ -99,6 +99,21 @@ FTMR_FN bool ftmr_split_next(ftmr_task *task, ftmr_split *split)
     ftmr_in_close(in);
     task->raised |= in->rejected;
     return false;
+}
+
+/* Enters the grain that the text starts in. Records that start where this returns, or later, are in
+ * another, or not in the text or the range. A file that cannot be split is in the grain of its
+ * start. */
+FTMR_FN const char *ftmr_stop_in_grain(ftmr_task *task)
+{
+    const ftmr_in *in = &task->in;
+    const uint64_t bytes = task->stage->grain_bytes;
+    const uint64_t at = in->file->start + (in->whole ? 0 : ftmr_in_offset(in, in->text.data));
+    const size_t rest = (size_t)(ftmr_in_stop(in) - in->text.data);
+    if (!task->stage->task_shift)
+        return in->text.data + rest;
+    ftmr_enter_grain(task, (uint32_t)(at / bytes));
+    return in->text.data + (in->whole ? rest : ftmr_min(rest, bytes - at % bytes));
 }
 
 #endif

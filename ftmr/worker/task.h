@@ -7,7 +7,7 @@
 
 #include "../io/part.h"
 #include "../job/inject.h"
-#include "../job/result.h"
+#include "../job/ledger.h"
 
 typedef struct {
     /* Returns whether the task is to go on. Only `between_records` can its progress be saved. */
@@ -35,8 +35,9 @@ struct ftmr_task {
     /* What it is to do. */
     const ftmr_stage *stage;
     uint32_t index;
-    FTMR_LIST(const ftmr_pieces *) runs[FTMR_SIDES]; /* Of each input that is a dataset. */
-    bool writes_part;                                /* Or a writer's bytes are only digested. */
+    ftmr_runs
+        runs[FTMR_SIDES]; /* Of each member of an input: all that its grains lie in, not held. */
+    bool writes_part;     /* Or a writer's bytes are only digested. */
     bool leaves_mark;
     bool awaits_mark;
     ftmr_mark mark;       /* Its own; or while `awaits_mark`, the one that it must come to. */
@@ -46,6 +47,8 @@ struct ftmr_task {
     uint32_t thinning;            /* When sampling, the callback sees one record in this many. */
     uint64_t records, resumed_at; /* Counted at each check-in; those that `progress` stood for. */
     uint64_t new_records;         /* Since the supervisor last took note. */
+    uint32_t grain;               /* Of the stage. */
+    uint64_t grain_start;         /* The records that came before it. */
     uint64_t random_state;
     double started, checked_in;
     bool abandoned;
@@ -54,13 +57,15 @@ struct ftmr_task {
     bool ended_at_mark, missed_mark;
 
     /* What it makes, and what with. */
-    ftmr_result result;
+    ftmr_result result; /* Its totals are of this grain, */
+    ftmr_tree totals;   /* and these of the earlier ones. */
     ftmr_bytes
         shares; /* Of the records that files promise; not saved, since resuming counts again. */
     ftmr_encoder encoders[2]; /* For a key and a value. */
     ftmr_emitter emitters[FTMR_SIDES];
     ftmr_in in;
     ftmr_part part;
+    bool keeps_part;         /* It stays open while the task is suspended. */
     ftmr_per_rank *per_rank; /* The newest first. A callback's own threads may read the list. */
 };
 
@@ -101,6 +106,8 @@ FTMR_FN void ftmr_worker_free(ftmr_task *task)
     for (unsigned side = 0; side < FTMR_SIDES; side++) {
         ftmr_emitter_free(&task->emitters[side]);
         free(task->encoders[side].bytes.at);
+        FTMR_EACH (run, task->runs[side])
+            free(run->at);
         free(task->runs[side].at);
     }
     ftmr_result_free(&task->result);
@@ -108,6 +115,7 @@ FTMR_FN void ftmr_worker_free(ftmr_task *task)
     ftmr_buffer_free(&task->in.gzip.buffer);
     ftmr_buffer_free(&task->part.buffer);
     free(task->shares.at);
+    free(task->totals.at);
     free(task->progress.at);
 }
 

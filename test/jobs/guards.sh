@@ -102,9 +102,10 @@ test_an_existing_output() {
 test_a_full_disk_on() {
     words
     export SABOTAGE_ONLY=.out.ftmr
-    for fault in 1:write:3+ 1:sync:2 1:close:1 0:rename:1 0:rename:7 0:mkdir:1; do
+    for fault in 1:write:3+ 1:sync:2 1:close:1 0:rename:1 0:mkdir:1; do
         refused 'output .*out: No space left' sabotage "$fault:ENOSPC" launch 3 wordcount -o out words
     done
+    refused 'output .*out: No space left' sabotage 0:rename:17:ENOSPC launch 1 wordcount -o out words
 }
 
 test_a_full_spill_disk() {

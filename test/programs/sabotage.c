@@ -126,11 +126,11 @@ static int fault_on_file(const void *caller, int kind, int file)
 #define CALLER __builtin_return_address(0)
 #define NEXT(name) (__extension__(__typeof__(&name)) dlsym(RTLD_NEXT, #name))
 
-int MPI_Isend(const void *data, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm,
-              MPI_Request *request)
+int MPI_Issend(const void *data, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm,
+               MPI_Request *request)
 {
     fault_for(CALLER, TRANSFER, "", "");
-    return NEXT(MPI_Isend)(data, count, type, to, tag, comm, request);
+    return NEXT(MPI_Issend)(data, count, type, to, tag, comm, request);
 }
 
 int MPIX_Comm_agree(MPI_Comm comm, int *flag)

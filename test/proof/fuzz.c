@@ -29,8 +29,10 @@ static bool run_tasks(ftmr_str input, size_t split_bytes, ftmr_bytes *emitted)
     ftmr_listing *listing = &stage->call.inputs[0]->listing;
     listing->files.at->literal = input.data;
     listing->span = (listing->files.at->size = input.size) + 1;
-    stage->split_bytes = split_bytes;
-    stage->tasks = stage->all_tasks = (uint32_t)((listing->span + split_bytes - 1) / split_bytes);
+    stage->grain_bytes = stage->split_bytes = split_bytes;
+    stage->task_shift = 0;
+    stage->grains = stage->tasks = stage->all_tasks =
+        (uint32_t)((listing->span + split_bytes - 1) / split_bytes);
     job->status.code = 0;
     emitted->count = 0;
     for (uint32_t task = 0; task < stage->tasks && !job->status.code; task++) {

@@ -42,12 +42,12 @@ WRAP(int, madvise, void *start, size_t size, int advice)
     return 0;
 }
 
-WRAP(int, MPI_Isend, const void *data, int size, MPI_Datatype type, int to, int tag, MPI_Comm comm,
+WRAP(int, MPI_Issend, const void *data, int size, MPI_Datatype type, int to, int tag, MPI_Comm comm,
      MPI_Request *request)
 {
     counts[MESSAGES]++;
     counts[BYTES] += size;
-    return REAL(MPI_Isend)(data, size, type, to, tag, comm, request);
+    return REAL(MPI_Issend)(data, size, type, to, tag, comm, request);
 }
 
 WRAP(int, MPI_Improbe, int from, int tag, MPI_Comm comm, int *found, MPI_Message *message,

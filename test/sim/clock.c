@@ -7,7 +7,9 @@
 #include "sim.h"
 
 #define STACK_BYTES FTMR_MIB
-#define MOST_STEPS 400000000 /* In a launch. Only one that goes round in circles has as many. */
+#define MOST_STEPS       \
+    (UINT64_C(6250000) * \
+     MOST_RANKS) /* In a launch. Only one that goes round in circles has as many. */
 enum { MOST_FIBERS = 2 * MOST_RANKS };
 
 struct fiber {
@@ -32,7 +34,7 @@ typedef struct {
 } event;
 
 static struct {
-    event events[1 << 20]; /* A heap. */
+    event events[MOST_RANKS * 2048 + (1 << 20)]; /* A heap. */
     size_t count;
     uint64_t numbered, random;
     double time;
@@ -87,7 +89,7 @@ static uint64_t add_event(double time, void (*act)(void *), void *argument)
     event added = {time, ++scheduler.numbered, act, argument};
     event *heap = scheduler.events;
     if (scheduler.count == sizeof scheduler.events / sizeof *heap)
-        fail("a million things are about to happen at once");
+        fail("too many things are about to happen at once");
 
     size_t at = scheduler.count++;
     for (; at && is_before(&added, &heap[(at - 1) / 2]); at = (at - 1) / 2)

@@ -4,7 +4,7 @@
 #include "ftmr/base/hash.h"
 #include "sim.h"
 
-enum { MOST_DESCRIPTORS = 1024, NAME_BYTES = 128 };
+enum { MOST_DESCRIPTORS = 4 * MOST_RANKS + 768, NAME_BYTES = 128 };
 
 typedef struct node node;
 
@@ -144,6 +144,11 @@ static node *create(const char *path, bool is_directory)
     return at.name->target;
 }
 
+void put_file(const char *path, const char *bytes, size_t size)
+{
+    copy_contents(&create(path, false)->now, &(contents){(char *)bytes, size, size});
+}
+
 void format_disk(void)
 {
     memset(&disk, 0, sizeof disk);
@@ -151,7 +156,7 @@ void format_disk(void)
     create("/proc", true);
     create("/proc/self", true);
     create("/proc/self/maps", false);
-    copy_contents(&create("/proc/self/cmdline", false)->now, &(contents){"model", 6, 6});
+    put_file("/proc/self/cmdline", "model", 6);
     disk.scratch = create("/tmp", true);
     disk.work = create("/work", true);
 }

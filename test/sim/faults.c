@@ -25,7 +25,7 @@ void plan_faults(unsigned count, uint64_t rounds)
                                        BURST, BURST,  LOST_NODE,      SLOW_RANK,    SLOW_RANK,
                                        PAUSE, FREEZE, FULL_DISK,      FAILING_DISK, POWER_LOSS,
                                        STOP,  STOP,   FLIP_IN_SCRATCH};
-    victims = 0;
+    victims = (rank_set){0};
     for (fault_count = 0; fault_count < count;) {
         fault *next = &faults[fault_count++];
         next->kind = kinds[below(sizeof kinds / sizeof *kinds)];
@@ -38,7 +38,7 @@ void plan_faults(unsigned count, uint64_t rounds)
         next->victim = one_in(4) ? 0 : (int)below((uint64_t)world.ranks); /* The first leads. */
         next->round = follows ? AFTER_A_DEATH : below(rounds + 1);
         next->steps = next->kind == DEATH_IN_AGREEMENT ? 1 + below(3) : some_steps();
-        victims |= only(next->victim);
+        add_rank(&victims, next->victim);
     }
     fail_disk(0, 0);
 }
@@ -101,7 +101,7 @@ static void strike(fault_kind kind, process *victim)
 
 static void count_down(process *running, bool in_collective)
 {
-    if (!(victims & only(running->rank)))
+    if (!has_rank(&victims, running->rank))
         return;
     for (fault *each = faults; each < faults + fault_count; each++)
         if (each->victim == running->rank && each->steps && running->alive &&

@@ -16,8 +16,9 @@ typedef struct sim_message {
     MPI_Comm comm;
     int tag;
     size_t bytes;
-    const void *data;      /* A large one is read from the sender's buffer, when it is received. */
-    request *sent, *taken; /* The former only for a large one. */
+    bool is_large;
+    const void *data; /* A large one is read from the sender's buffer, when it is received. */
+    request *sent, *taken;
     void *buffer;
     char copy[];
 } message;
@@ -25,7 +26,8 @@ typedef struct sim_message {
 typedef enum { DUPLICATE, AGREE, SHRINK } collective;
 
 typedef struct {
-    rank_set members;
+    int size, members[MOST_RANKS],
+        ranks[MOST_RANKS]; /* The world's rank of each; and the reverse. */
     rank_set acknowledged[MOST_RANKS];
     rank_set entered; /* The collective that is under way. */
     collective kind;
@@ -47,39 +49,42 @@ static struct {
     rank_set dead;
 } net;
 
-static MPI_Comm new_comm(rank_set members)
+/* Without members. */
+static MPI_Comm new_comm(void)
 {
     if (net.comm_count == MOST_COMMS)
         fail("the ranks have made too many communicators");
     net.comms[net.comm_count] = sim_allocate(sizeof(communicator));
-    net.comms[net.comm_count]->members = members;
     return net.comm_count++;
+}
+
+static MPI_Comm add_member(MPI_Comm number, int rank)
+{
+    communicator *comm = net.comms[number];
+    comm->members[comm->ranks[rank] = comm->size++] = rank;
+    return number;
 }
 
 void start_network(void)
 {
     memset(&net, 0, sizeof net);
-    new_comm(~(rank_set)0 >> (MOST_RANKS - world.ranks));
-    for (int rank = 0; rank < world.ranks; rank++)
+    for (int rank = new_comm(); rank < world.ranks; rank++) {
+        add_member(MPI_COMM_WORLD, rank);
         net.endpoints[rank].last = &net.endpoints[rank].first;
+    }
 }
 
 static int rank_in(MPI_Comm comm, const process *member)
 {
-    return __builtin_popcountll(net.comms[comm]->members & (only(member->rank) - 1));
+    return net.comms[comm]->ranks[member->rank];
 }
-
 static process *member_of(MPI_Comm comm, int rank)
 {
-    rank_set rest = net.comms[comm]->members;
-    while (rank--)
-        rest &= rest - 1;
-    return &world.processes[__builtin_ctzll(rest)];
+    return &world.processes[net.comms[comm]->members[rank]];
 }
 
-#define EACH_RANK(rank, set)                           \
-    for (int rank = 0; (rank) < world.ranks; (rank)++) \
-        if ((set)&only(rank))
+#define EACH_MEMBER(rank, comm) \
+    for (const int *rank = (comm)->members; (rank) < (comm)->members + (comm)->size; (rank)++)
 
 static double latency(void) { return world.link_seconds * (double)(1 + below(16)) / 4; }
 
@@ -90,8 +95,8 @@ static void arrive(void *what)
     message *sent = what;
     endpoint *at = &net.endpoints[sent->to->rank];
     if (!sent->from->alive && !sent->from->has_exited && one_in(2))
-        at->cut_off |= only(sent->from->rank);
-    if (at->cut_off & only(sent->from->rank))
+        add_rank(&at->cut_off, sent->from->rank);
+    if (has_rank(&at->cut_off, sent->from->rank))
         return;
     *at->last = sent;
     at->last = &sent->next;
@@ -101,13 +106,15 @@ static void arrive(void *what)
 bool ftmr_net_send(MPI_Comm comm, int peer, int tag, const void *data, size_t bytes,
                    MPI_Request *made)
 {
-    spend(3e-7);
+    spend(world.message_seconds + (double)bytes * world.byte_seconds);
     process *from = self(), *to = member_of(comm, peer);
+    add_rank(&from->peers, to->rank);
+    from->messages++;
     bool is_large = bytes > world.eager_bytes;
     message *sent = sim_allocate(sizeof *sent + (is_large ? 0 : bytes));
     *made = sim_allocate(sizeof **made);
-    **made = (request){to, !is_large};
-    *sent = (message){NULL, from, to, comm, tag, bytes, data, is_large ? *made : NULL, NULL, NULL};
+    **made = (request){to, false};
+    *sent = (message){NULL, from, to, comm, tag, bytes, is_large, data, *made, NULL, NULL};
     if (!is_large)
         sent->data = memcpy(sent->copy, data, bytes);
     mix_into_digest(bytes * MOST_RANKS + (size_t)to->rank);
@@ -151,32 +158,38 @@ static void scribble(void *what)
         after(between(1e-4, 1), scribble, what);
 }
 
+static void acknowledge(void *what)
+{
+    message *sent = what;
+    if (sent->to->alive || sent->to->has_exited || one_in(2))
+        sent->sent->is_complete = true;
+    bring_news(sent->from);
+    free(sent);
+}
+
 static void transfer(void *what)
 {
     message *sent = what;
     if (!sent->to->alive)
         return;
-    if (sent->sent && !sent->from->alive) {
+    if (sent->is_large && !sent->from->alive) {
         scribble(sent);
         return;
     }
     memcpy(sent->buffer, sent->data, sent->bytes);
     sent->taken->is_complete = true;
     bring_news(sent->to);
-    if (sent->sent) {
-        sent->sent->is_complete = true;
-        bring_news(sent->from);
-    }
-    free(sent);
+    after(sent->is_large ? 0 : latency(), acknowledge, sent);
 }
 
 bool ftmr_net_receive(ftmr_probed *probed, void *data, MPI_Request *made)
 {
     message *sent = probed->message;
+    spend(world.message_seconds + (double)sent->bytes * world.byte_seconds);
     *made = sent->taken = sim_allocate(sizeof **made);
     sent->taken->peer = sent->from;
     sent->buffer = data;
-    if (sent->sent)
+    if (sent->is_large)
         after(latency() + (double)sent->bytes * 1e-9, transfer, sent);
     else
         transfer(sent);
@@ -210,38 +223,56 @@ static void hand_result(void *member)
     wake(to->main);
 }
 
-/* One that has died in the collective may count as having taken part. */
+/* Finds the members that have not taken part. False while any of them still may. One that has died
+ * in the collective may count as having taken part. */
+static bool find_absent(const communicator *comm, rank_set *absent)
+{
+    if (!comm->entered.count || comm->entered.count + net.dead.count < comm->size)
+        return false;
+    EACH_MEMBER (rank, comm)
+        if (!has_rank(&comm->entered, *rank) && !(world.has_ulfm && has_rank(&net.dead, *rank)))
+            return false;
+    EACH_MEMBER (rank, comm)
+        if (has_rank(&net.dead, *rank) && (!has_rank(&comm->entered, *rank) || one_in(2)))
+            add_rank(absent, *rank);
+    return true;
+}
+
+/* It takes as long as a message up a binary tree, and down again. */
 static void try_to_complete(communicator *comm)
 {
-    rank_set absent = comm->members & ~comm->entered;
-    if (!comm->entered || absent & ~(world.has_ulfm ? net.dead : 0))
+    rank_set absent = {0};
+    if (!find_absent(comm, &absent))
         return;
-    EACH_RANK(rank, comm->entered & net.dead)
-    absent |= one_in(2) ? only(rank) : 0;
+    const MPI_Comm made = comm->kind == AGREE ? MPI_COMM_NULL : new_comm();
     int flags = -1;
     bool all_knew = true;
-    EACH_RANK(rank, comm->members & ~absent)
-    {
-        flags &= net.endpoints[rank].flags;
-        all_knew &= !(absent & ~comm->acknowledged[rank]);
+    EACH_MEMBER (rank, comm) {
+        if (comm->kind == DUPLICATE || (comm->kind == SHRINK && !has_rank(&absent, *rank)))
+            add_member(made, *rank);
+        for (size_t i = 0; !has_rank(&absent, *rank) && i < MOST_RANKS / 64; i++)
+            all_knew &= !(absent.words[i] & ~comm->acknowledged[*rank].words[i]);
+        flags &= has_rank(&absent, *rank) ? -1 : net.endpoints[*rank].flags;
     }
-    MPI_Comm made = comm->kind == AGREE
-                        ? MPI_COMM_NULL
-                        : new_comm(comm->members & ~(comm->kind == SHRINK ? absent : 0));
-    EACH_RANK(rank, comm->entered & ~net.dead)
-    {
-        endpoint *at = &net.endpoints[rank];
+    EACH_MEMBER (rank, comm) {
+        endpoint *at = &net.endpoints[*rank];
+        if (has_rank(&net.dead, *rank))
+            continue;
         at->flags = flags;
         at->made = made;
         at->succeeded =
-            comm->kind == AGREE ? all_knew : comm->kind == SHRINK || !absent || one_in(2);
-        world.processes[rank].known_dead |= world.has_ulfm ? absent : 0;
-        double delay = latency() + (all_knew ? 0 : world.notice_seconds);
-        if (net.dead && one_in(4)) /* The others are long in the next one by then. */
+            comm->kind == AGREE ? all_knew : comm->kind == SHRINK || !absent.count || one_in(2);
+        for (int other = 0; world.has_ulfm && absent.count && other < world.ranks; other++)
+            if (has_rank(&absent, other))
+                add_rank(&world.processes[*rank].known_dead, other);
+        double delay = latency() * 2 * ftmr_log2_up((size_t)comm->size) +
+                       (all_knew ? 0 : world.notice_seconds);
+        if (world.has_late_links && net.dead.count &&
+            one_in(2)) /* The others are long in the next one by then. */
             delay += 8 * world.notice_seconds;
-        after(delay, hand_result, &world.processes[rank]);
+        after(delay, hand_result, &world.processes[*rank]);
     }
-    comm->entered = 0;
+    comm->entered = (rank_set){0};
 }
 
 static const endpoint *take_part(MPI_Comm number, collective kind, int flags)
@@ -249,10 +280,10 @@ static const endpoint *take_part(MPI_Comm number, collective kind, int flags)
     spend(1e-6);
     communicator *comm = net.comms[number];
     endpoint *own = &net.endpoints[self()->rank];
-    if (comm->entered & ~net.dead && comm->kind != kind)
+    if (comm->entered.count > net.dead.count && comm->kind != kind)
         fail("rank %d is in another collective call than the others", self()->rank);
     comm->kind = kind;
-    comm->entered |= only(self()->rank);
+    add_rank(&comm->entered, self()->rank);
     own->flags = flags;
     own->has_result = false;
     try_to_complete(comm);
@@ -265,7 +296,7 @@ static const endpoint *take_part(MPI_Comm number, collective kind, int flags)
 bool ftmr_comm_duplicate(MPI_Comm comm, MPI_Comm *duplicate)
 {
     const endpoint *own = comm == MPI_COMM_SELF ? NULL : take_part(comm, DUPLICATE, 0);
-    *duplicate = own ? own->made : new_comm(only(self()->rank));
+    *duplicate = own ? own->made : add_member(new_comm(), self()->rank);
     return !own || own->succeeded;
 }
 
@@ -292,18 +323,20 @@ typedef struct {
 static void give_notice(void *what)
 {
     const notice *news = what;
-    news->to->known_dead |= only(news->dead_rank);
+    add_rank(&news->to->known_dead, news->dead_rank);
     bring_news(news->to);
     free(what);
 }
 
 void disconnect(const process *gone)
 {
-    net.dead |= only(gone->rank);
-    if (!world.has_ulfm)
+    add_rank(&net.dead, gone->rank);
+    if (!world.has_ulfm ||
+        (gone->has_exited && world.ranks > 64)) /* Thousands would each tell all. */
         return;
-    EACH_RANK(rank, ~net.dead)
-    {
+    for (int rank = 0; rank < world.ranks; rank++) {
+        if (has_rank(&net.dead, rank))
+            continue;
         notice *news = sim_allocate(sizeof *news);
         *news = (notice){&world.processes[rank], gone->rank};
         after(world.notice_seconds * (double)(1 + below(64)) / 16, give_notice, news);
@@ -316,13 +349,19 @@ void ftmr_comm_find_dead(MPI_Comm comm, int *known, void (*add)(void *context, i
                          void *context)
 {
     process *own = self();
-    rank_set dead = own->known_dead & net.comms[comm]->members;
-    if (__builtin_popcountll(dead) <= *known)
+    rank_set dead = {0};
+    if (own->known_dead.count <= *known)
         return;
-    EACH_RANK(rank, dead)
-    add(context, rank_in(comm, &world.processes[rank]));
+    EACH_MEMBER (rank, net.comms[comm])
+        if (has_rank(&own->known_dead, *rank))
+            add_rank(&dead, *rank);
+    if (dead.count <= *known)
+        return;
+    EACH_MEMBER (rank, net.comms[comm])
+        if (has_rank(&dead, *rank))
+            add(context, rank_in(comm, &world.processes[*rank]));
     net.comms[comm]->acknowledged[own->rank] = dead;
-    *known = __builtin_popcountll(dead);
+    *known = dead.count;
     note_recovery(own);
 }
 
@@ -332,7 +371,7 @@ bool ftmr_ulfm_is_on(void) { return world.has_ulfm; }
 bool ftmr_may_start_threads(void) { return world.has_threads; }
 void ftmr_host_name(char *name) { sprintf(name, "node%d", self()->host); }
 int ftmr_comm_rank(MPI_Comm comm) { return rank_in(comm, self()); }
-int ftmr_comm_size(MPI_Comm comm) { return __builtin_popcountll(net.comms[comm]->members); }
+int ftmr_comm_size(MPI_Comm comm) { return net.comms[comm]->size; }
 int ftmr_comm_first_world_rank(MPI_Comm comm) { return member_of(comm, 0)->rank; }
 void ftmr_comm_free(MPI_Comm *comm) { *comm = MPI_COMM_NULL; }
 void ftmr_comm_abort_on_errors(MPI_Comm comm) { (void)comm; }

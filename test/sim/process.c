@@ -76,7 +76,7 @@ typedef struct {
     process *owner;
 } mapping;
 
-static mapping mappings[16384];
+static mapping mappings[MOST_RANKS * 16 + 16384];
 static size_t mapping_count;
 
 /* In huge pages, as a kernel would give them. Only that is in use which has been touched. */
@@ -252,7 +252,7 @@ void exit_process(int status)
     own->has_exited = true;
     own->status = status;
     if (own->heap_bytes ||
-        (own->mapped_bytes && !own->known_dead)) /* MPI may write to those yet. */
+        (own->mapped_bytes && !own->known_dead.count)) /* MPI may write to those yet. */
         fail("rank %d has leaked %zu bytes, and %zu of pages", own->rank, own->heap_bytes,
              own->mapped_bytes);
     end_process(own);

@@ -11,6 +11,7 @@ static ftmr_options options_for(const program *what)
                           .memory_bytes = what->memory_bytes,
                           .replicas = what->replicas,
                           .quorum = what->quorum,
+                          .spares = what->spares,
                           .overwrite = what->overwrite,
                           .resume = what->discards ? "discard" : NULL,
                           .check_determinism = what->check_determinism,
@@ -32,6 +33,10 @@ static void note_what_happened(const ftmr_job *job)
         note_struck(SPILL);
     if (job->metrics.own.stolen_tasks)
         note_struck(TAKE_OVER);
+    if (job->coordinator.members.next_spare > (int)job->coordinator.members.plan.seats.count)
+        note_struck(SPARE);
+    if (job->metrics.own.resumed_records)
+        note_struck(SUSPENSION);
     if (job->lineage.is_resumed)
         note_struck(RESUME);
     world.has_resumed |= job->lineage.is_resumed;
@@ -83,16 +88,13 @@ void describe_rank(const process *rank)
         return;
     }
     const ftmr_coordinator *co = &job->coordinator;
-    printf("in %s, stage %zu, round %" PRIu64 ", epoch %" PRIu32 "; %s, with %" PRIu32
-           " fences open and relays %#" PRIx32 " heard; %" PRIu32 " + %" PRIu32
+    printf("in %s, stage %zu, round %" PRIu64 ", epoch %" PRIu32
+           "; %s, at step %d and distance %zu of wave %#" PRIx64 "; %" PRIu32 " + %" PRIu32
            " tasks open; %zu bytes unsent; knows of %" PRIu32 " deaths, %" PRIu32
            " agreed; status %d %s\n",
            job->lineage.call, job->lineage.stages.count, co->round.number, co->members.epoch,
-           rank->is_in_task         ? "in a task"
-           : co->round.meets_fences ? "ending the round"
-                                    : "before its fences or after a death",
-           co->round.open_fences, co->round.distances_heard, co->schedule.unresolved[0],
-           co->schedule.unresolved[1], co->transport.unsent_bytes, co->transport.deaths,
-           co->transport.agreed_deaths, job->status.code,
-           job->status.code ? job->status.message : "");
+           rank->is_in_task ? "in a task" : "in no task", co->round.step, co->round.distance,
+           co->round.wave, co->schedule.unresolved[0], co->schedule.unresolved[1],
+           co->transport.unsent_bytes, co->transport.deaths, co->transport.agreed_deaths,
+           job->status.code, job->status.code ? job->status.message : "");
 }

@@ -7,17 +7,33 @@
  *   faults.c   when each fault strikes
  *   program.c  the library, and the random program that runs on it
  *   trial.c    one seed: what is drawn, and what must hold
- *   main.c     many seeds */
+ *   main.c     many seeds
+ *   scale.c    in place of the last three: timed jobs on thousands of ranks */
 #ifndef SIM_H
 #define SIM_H
 
 #include "ftmr/base/status.h"
 #include "ftmr/platform/network.h"
 
-enum { MOST_RANKS = 64 };
+#ifndef MOST_RANKS
+#define MOST_RANKS 64
+#endif
 
-typedef uint64_t rank_set;
-static inline rank_set only(int rank) { return (rank_set)1 << rank; }
+typedef struct {
+    uint64_t words[MOST_RANKS / 64];
+    int count;
+} rank_set;
+
+static inline bool has_rank(const rank_set *set, int rank)
+{
+    return set->words[rank / 64] >> rank % 64 & 1;
+}
+
+static inline void add_rank(rank_set *set, int rank)
+{
+    set->count += !has_rank(set, rank);
+    set->words[rank / 64] |= (uint64_t)1 << rank % 64;
+}
 
 /* X(name, words) */
 #define FAULT_KINDS(X)                                                   \
@@ -43,7 +59,9 @@ static inline rank_set only(int rank) { return (rank_set)1 << rank; }
     X(OTHER_RANKS, "a restart on another rank count")                    \
     X(CHANGE, "a restart after a change that ftmr cannot see")           \
     X(SPILL, "a budget that forces spills")                              \
-    X(TAKE_OVER, "a task taken over by an idle rank")
+    X(TAKE_OVER, "a task taken over by an idle rank")                    \
+    X(SPARE, "a spare that takes a dead rank's seat")                    \
+    X(SUSPENSION, "a task that goes on from the middle")
 #define FAULT_NAME(name, words) name,
 typedef enum { FAULT_KINDS(FAULT_NAME) FAULT_KIND_COUNT } fault_kind;
 #define KIND(name) (1U << (name))
@@ -65,7 +83,8 @@ typedef struct {
     ftmr_process_state state;
     void *job;
     size_t heap_bytes, mapped_bytes;
-    rank_set known_dead;
+    rank_set known_dead, peers; /* The latter are those that it has sent to. */
+    uint64_t messages;
 } process;
 
 /* One launch. */
@@ -88,6 +107,7 @@ typedef struct {
 
     /* How this machine behaves. */
     double record_seconds, disk_seconds, link_seconds, notice_seconds, run_ahead_seconds;
+    double message_seconds, byte_seconds; /* Of a rank's own time, to send or to receive. */
     size_t eager_bytes;
     bool has_late_links;
 } simulation;
@@ -129,6 +149,7 @@ FTMR_PRINTF(1) __attribute__((noreturn)) void fail(const char *format, ...);
 /* ---- disk.c */
 
 void format_disk(void);
+void put_file(const char *path, const char *bytes, size_t size);
 void close_files_of(const process *owner);
 void fail_disk(int error, uint64_t calls);
 void flip_in_scratch(void);
@@ -155,7 +176,7 @@ typedef struct {
     uint64_t seed, records, steps, side_data, batch;
     bool with_arrays;
     int backend; /* abort-restart, ulfm-wc, ulfm-nwc */
-    uint64_t partitions, split_bytes, memory_bytes, replicas, quorum;
+    uint64_t partitions, split_bytes, memory_bytes, replicas, quorum, spares;
     size_t
         tight_budget_bytes; /* Unless 0, less than a user could set, so that small data spills. */
     bool overwrite, discards, check_determinism, reports;

@@ -54,12 +54,13 @@ static void draw_settings(program *what)
                                                           "40rec", "400rec", NULL});
 }
 
-static void draw_machine(const program *what)
+static void draw_machine(program *what)
 {
     int ranks = what->records > 1000 ? 1 + (int)below(4)
-                : one_in(60)         ? (one_in(2) ? MOST_RANKS : 17 + (int)below(48))
+                : one_in(30)         ? (one_in(4) ? MOST_RANKS : 17 + (int)below(48))
                                      : 1 + (int)below(one_in(8) ? 16 : 6);
     world.ranks = ranks > (int)what->replicas ? ranks : (int)(what->replicas + below(2));
+    what->spares = one_in(6) ? below(ftmr_min((uint64_t)world.ranks - what->replicas, 3) + 1) : 0;
     world.hosts = 1 + (int)below((uint64_t)world.ranks);
     world.has_threads = !one_in(5);
     world.has_local_disk = one_in(3);
@@ -69,6 +70,7 @@ static void draw_machine(const program *what)
     world.link_seconds = between(1e-6, 1e-3);
     world.notice_seconds = between(1e-5, 0.1);
     world.run_ahead_seconds = between(1e-6, 1e-3);
+    world.message_seconds = 3e-7;
     world.eager_bytes = (size_t)between(32, 65536);
 }
 
@@ -164,6 +166,7 @@ static bool is_excused(const program *what, int status)
         {"stopped by FTMR_TIME_LIMIT", stop, what->time_limit[0]},
         {"ranks are left, and FTMR_QUORUM", stop, left < what->quorum + lies},
         {"needs as many ranks", FTMR_FAILED, left < what->replicas},
+        {"leaves too few of the", FTMR_FAILED, left < what->replicas + what->spares},
         {"from the program's arrays was lost", FTMR_FAILED,
          world.died_giving_arrays || world.deaths + loses > has_copies ||
              (loses && world.ranks == 1)},

@@ -69,6 +69,7 @@ static outcome group(const ftmr_shape *shape, uint64_t keys, conditions under)
     ftmr_pager pager;
     ftmr_partition partition = {0};
     ftmr_ranges one = {.orders = {&(uint64_t){UINT64_MAX}, 1, 1}};
+    const ftmr_layout whole = ftmr_layout_of(1, 0, 0);
     outcome found = {0};
     ftmr_pager_init(&pager, &status);
     pager.spill_directory = ftmr_temporary_directory();
@@ -80,7 +81,7 @@ static outcome group(const ftmr_shape *shape, uint64_t keys, conditions under)
     random_state = keys;
     for (uint32_t task = 0; task < 6; task++) {
         ftmr_emitter_start(&emitter, &pager, shape, ftmr_frame_of(FTMR_FRAME_RECORDS, 0, task, 0),
-                           1, &one);
+                           ftmr_placement_in(&whole, &one));
         emit_task(&emitter, shape, keys, under.drains_often);
         FTMR_EACH (piece, emitter.sealed)
             FTMR_PUSH(&status, partition.blocks, *piece);
@@ -94,7 +95,7 @@ static outcome group(const ftmr_shape *shape, uint64_t keys, conditions under)
     assert_int_equal(found.records, partition.records);
     found.digest = ftmr_digest_run(&pager, shape, &partition.run);
     found.spilled = pager.spilled_bytes;
-    ftmr_partition_clear(&pager, &partition);
+    ftmr_partition_free(&pager, &partition);
     assert_string_equal(status.message, "");
     assert_int_equal(pager.pool.used_bytes, 0);
     ftmr_grouper_free(&grouper);
@@ -151,8 +152,9 @@ static void check_combining_cache(size_t keys, size_t records, bool even)
     ftmr_pager pager;
     size_t passed = 0;
     ftmr_pager_init(&pager, &status);
-    ftmr_emitter_start(&emitter, &pager, shape, ftmr_frame_of(FTMR_FRAME_RECORDS, 0, 0, 0), 3,
-                       NULL);
+    const ftmr_layout three = ftmr_layout_of(3, 0, 0);
+    ftmr_emitter_start(&emitter, &pager, shape, ftmr_frame_of(FTMR_FRAME_RECORDS, 0, 0, 0),
+                       ftmr_placement_in(&three, NULL));
     for (size_t key = 0; key < keys; key++)
         wanted[key] = found[key] = (sequence){0, 1};
     for (size_t i = 0; i < records; i++) {

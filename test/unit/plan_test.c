@@ -3,85 +3,105 @@
 
 static ftmr_status status;
 
-static ftmr_plan plan_for(int ranks, int per_domain, uint32_t partitions, uint32_t copies)
+static ftmr_members members_for(int ranks, int per_domain, uint32_t partitions, uint32_t copies,
+                                uint64_t spares)
 {
-    ftmr_plan plan = {.ranks = ranks,
-                      .members = FTMR_NEW(&status, ftmr_member, ranks),
-                      .partitions = partitions,
-                      .copies = copies};
+    ftmr_members members = {.plan = {.partitions = partitions, .copies = copies}, .replicas = 1};
+    ftmr_members_init(&members, &status, 0, ranks);
     for (int rank = 0; rank < ranks; rank++)
-        plan.members[rank] =
-            (ftmr_member){.domain = ftmr_mix((uint64_t)(rank / per_domain), 0), .speed = 1};
-    ftmr_plan_update(&status, &plan);
-    return plan;
+        members.plan.domains[rank] = (uint32_t)(rank / per_domain);
+    ftmr_make_seats(&members, spares);
+    ftmr_update_plan(&members);
+    return members;
 }
 
-static void check_even(const ftmr_plan *plan)
+static void kill_rank(ftmr_members *members, int rank)
 {
-    size_t ranks = plan->ring.count, copies = ftmr_min(plan->copies, ranks);
-    FTMR_EACH (rank, plan->ring)
-        assert_true(plan->members[*rank].load <= (plan->partitions + ranks - 1) / ranks);
+    ftmr_bits_remove(&members->live, (uint32_t)rank);
+    ftmr_update_plan(members);
+}
+
+/* Returns the most partitions that a rank owns. */
+static uint32_t check_spread(const ftmr_members *members)
+{
+    const ftmr_plan *plan = &members->plan;
+    uint32_t *loads = FTMR_NEW(&status, uint32_t, members->ranks), most = 0;
+    size_t copies = ftmr_min(plan->copies, plan->workers);
     for (uint32_t partition = 0; partition < plan->partitions; partition++) {
-        const int *holders = ftmr_holders(plan, partition);
+        const ftmr_holders holders = ftmr_holders_of(plan, partition);
         size_t domains = 0;
         for (uint32_t i = 0; i < copies; i++) {
-            uint32_t crowding = ftmr_plan_crowding(plan, holders, i, holders[i]);
-            assert_int_not_equal(crowding, UINT32_MAX); /* Alive, and not there twice. */
+            uint32_t crowding = ftmr_crowding(plan, holders.at, i, holders.at[i]);
+            assert_int_not_equal(crowding, UINT32_MAX); /* It works, and is not there twice. */
             domains += !crowding;
         }
-        assert_int_equal(domains, ftmr_min(copies, plan->domains));
+        assert_int_equal(domains, ftmr_min(copies, plan->domain_count));
+        most = (uint32_t)ftmr_max(most, ++loads[holders.at[0]]);
+    }
+    assert_int_equal(loads[0], members->held.count);
+    free(loads);
+    return most;
+}
+
+TEST(deaths_move_only_what_was_lost_and_leave_copies_apart)
+{
+    for (int round = 0; round < 100; round++) {
+        const int ranks = 1 + (int)below(70);
+        ftmr_members members =
+            members_for(ranks, 1 + (int)below(12), 1 + (uint32_t)below(200), 1 + (uint32_t)below(5),
+                        below(ftmr_min((size_t)ranks, 3)));
+        const ftmr_plan *plan = &members.plan;
+        for (check_spread(&members); ftmr_bits_count(&members.live) > 1; check_spread(&members)) {
+            int owners[200] = {0}, victim = 1 + (int)below((uint64_t)ranks - 1);
+            for (uint32_t partition = 0; partition < plan->partitions; partition++)
+                owners[partition] = ftmr_owner_of(plan, partition);
+            kill_rank(&members, victim);
+            for (uint32_t partition = 0; partition < plan->partitions; partition++)
+                assert_true(owners[partition] == victim ||
+                            owners[partition] == ftmr_owner_of(plan, partition));
+        }
+        ftmr_members_free(&members);
     }
 }
 
-TEST(deaths_leave_the_plan_even_and_move_only_what_was_lost)
+TEST(a_dead_ranks_share_is_spread_or_goes_to_a_spare)
 {
-    for (int round = 0; round < 200; round++) {
-        int ranks = 1 + (int)below(70);
-        ftmr_plan plan =
-            plan_for(ranks, 1 + (int)below(12), 1 + (uint32_t)below(200), 1 + (uint32_t)below(5));
-        for (check_even(&plan); plan.ring.count > 1; check_even(&plan)) {
-            int owners[200] = {0}, victim = plan.ring.at[below(plan.ring.count)];
-            for (uint32_t partition = 0; partition < plan.partitions; partition++)
-                owners[partition] = *ftmr_holders(&plan, partition);
-            plan.members[victim].speed = 0;
-            ftmr_plan_update(&status, &plan);
-            for (uint32_t partition = 0; partition < plan.partitions; partition++)
-                assert_true(owners[partition] == victim ||
-                            owners[partition] == *ftmr_holders(&plan, partition));
-        }
-        ftmr_plan_free(&plan);
+    for (int ranks = 9; ranks < 200; ranks++) {
+        const uint32_t partitions =
+            ftmr_choose_layout(ftmr_parts_for(0, (size_t)ranks), 0, (size_t)ranks, SIZE_MAX)
+                .partitions;
+        ftmr_members members = members_for(ranks + 1, 1000, partitions, 2, 1);
+        const uint32_t before = check_spread(&members);
+        assert_true(before * (uint32_t)ranks < partitions * 1.07);
+        kill_rank(&members, 1);
+        assert_int_equal(check_spread(&members), before);
+        kill_rank(&members, 2);
+        assert_true(check_spread(&members) * (uint32_t)(ranks - 1) < partitions * 1.15);
+        ftmr_members_free(&members);
     }
 }
 
 TEST(no_rack_gets_more_than_two_of_five_copies_when_there_are_three)
 {
-    ftmr_plan plan = plan_for(12, 4, 64, 5);
-    for (uint32_t partition = 0; partition < plan.partitions; partition++)
+    ftmr_members members = members_for(12, 4, 64, 5, 0);
+    for (uint32_t partition = 0; partition < 64; partition++) {
+        const ftmr_holders holders = ftmr_holders_of(&members.plan, partition);
         for (uint32_t i = 0; i < 5; i++)
-            assert_true(ftmr_plan_crowding(&plan, ftmr_holders(&plan, partition), i,
-                                           ftmr_holders(&plan, partition)[i]) < 2);
-    ftmr_plan_free(&plan);
-}
-
-TEST(a_slow_rank_gets_less)
-{
-    ftmr_plan plan = plan_for(4, 1, 64, 2);
-    plan.members[2].speed = 0.25;
-    ftmr_plan_update(&status, &plan);
-    assert_in_range(plan.members[2].load, 4, 5);
-    ftmr_plan_free(&plan);
+            assert_true(ftmr_crowding(&members.plan, holders.at, i, holders.at[i]) < 2);
+    }
+    ftmr_members_free(&members);
 }
 
 TEST(the_plan_serves_100000_ranks)
 {
     double started = ftmr_seconds();
-    ftmr_plan plan = plan_for(100000, 128, 200000, 3);
+    ftmr_members members = members_for(100000, 128, 200000, 3, 0);
     for (int i = 0; i < 1000; i++)
-        plan.members[below(100000)].speed = 0;
-    ftmr_plan_update(&status, &plan);
+        ftmr_bits_remove(&members.live, 1 + (uint32_t)below(99999));
+    ftmr_update_plan(&members);
     print_message("planned, and planned again after deaths, in %.3f s\n", ftmr_seconds() - started);
-    check_even(&plan);
-    ftmr_plan_free(&plan);
+    assert_true(check_spread(&members) <= 5);
+    ftmr_members_free(&members);
 }
 
 TEST(the_model_finds_a_and_b)
@@ -135,9 +155,9 @@ TEST(a_variable_wins_and_a_bad_one_is_named)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(deaths_leave_the_plan_even_and_move_only_what_was_lost),
+        cmocka_unit_test(deaths_move_only_what_was_lost_and_leave_copies_apart),
         cmocka_unit_test(no_rack_gets_more_than_two_of_five_copies_when_there_are_three),
-        cmocka_unit_test(a_slow_rank_gets_less),
+        cmocka_unit_test(a_dead_ranks_share_is_spread_or_goes_to_a_spare),
         cmocka_unit_test(the_plan_serves_100000_ranks),
         cmocka_unit_test(the_model_finds_a_and_b),
         cmocka_unit_test(the_interval_is_youngs_unless_it_is_set),

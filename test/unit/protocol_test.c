@@ -1,5 +1,5 @@
-/* The protocol's parts, each by itself and with no MPI: links, statuses, votes and the schedule.
- * The simulator tests them together. */
+/* The protocol's parts, each by itself and with no MPI: links, statuses, votes, the schedule and
+ * the ledger. The simulator tests them together. */
 #include "unit.h"
 
 static ftmr_status status;
@@ -39,7 +39,8 @@ TEST(a_link_gives_pieces_of_any_size_in_order)
 {
     static char bytes[3 * FTMR_MESSAGE_MOST_BYTES];
     size_t sizes[300];
-    ftmr_link from = {0}, to = {0};
+    ftmr_flow flow = {0};
+    ftmr_link from = {.outflow = &flow}, to = {0};
     ftmr_queue inbox = {0};
     for (size_t i = 0; i < sizeof bytes; i++)
         bytes[i] = (char)any();
@@ -63,16 +64,6 @@ TEST(a_link_gives_pieces_of_any_size_in_order)
     assert_int_equal(count, 300);
 }
 
-TEST(a_report_comes_back_as_it_was)
-{
-    const ftmr_report sent = {1, {2, 3}, {4, {5, 6}}, 0.5, 7, 8, false, true, ftmr_cstr("result")};
-    ftmr_piece *piece = ftmr_pack_report(&pager, sent);
-    ftmr_report came = ftmr_unpack_report(piece);
-    assert_memory_equal(&came, &sent, offsetof(ftmr_report, result));
-    assert_true(ftmr_str_equal(came.result, sent.result));
-    ftmr_release(&pager, piece);
-}
-
 /* ---- Statuses */
 
 static ftmr_bytes random_status(int rank)
@@ -81,10 +72,10 @@ static ftmr_bytes random_status(int rank)
     ftmr_round_status own = {.flags = 1U << below(7), .callers = {{below(2), rank, "call"}}};
     ftmr_bytes packed = {0};
     ftmr_spread_add(&own.signature, own.callers[0].signature);
-    ftmr_bits_add(&status, &own.missing, (uint32_t)below(100));
+    ftmr_bits_add(&status, &own.sets[FTMR_MISSING], (uint32_t)below(100));
     ftmr_add_error(&own, rank, codes[below(4)], ftmr_path_of("of rank %d", rank).text);
     ftmr_pack_round_status(&status, &own, &packed);
-    ftmr_round_status_free(&own);
+    ftmr_round_status_clear(&own);
     return packed;
 }
 
@@ -96,11 +87,12 @@ TEST(statuses_merge_alike_in_any_order_and_however_often)
             all[rank] = random_status(rank);
         for (int way = 0; way < 2; way++) {
             ftmr_round_status heard = {0};
-            for (int i = way ? -9 : 0; i < 6; i++)
-                ftmr_merge_round_status(
-                    &status, &heard, ftmr_view(&all[i < 0 ? below(6) : (size_t)(way ? 5 - i : i)]));
+            for (int i = way ? -9 : 0; i < 6; i++) {
+                ftmr_str packed = ftmr_view(&all[i < 0 ? below(6) : (size_t)(way ? 5 - i : i)]);
+                ftmr_merge_round_status(&status, &heard, &packed);
+            }
             ftmr_pack_round_status(&status, &heard, &merged[way]);
-            ftmr_round_status_free(&heard);
+            ftmr_round_status_clear(&heard);
         }
         assert_true(ftmr_str_equal(ftmr_view(&merged[0]), ftmr_view(&merged[1])));
         for (int i = 0; i < 8; i++)
@@ -126,26 +118,28 @@ static view *open_view(int rank, uint64_t replicas, uint64_t quorum)
 {
     static ftmr_settings settings;
     view *own = FTMR_NEW(&status, view, 1);
-    own->lineage = (ftmr_lineage){.status = &status, .partitions = 4};
+    own->lineage = (ftmr_lineage){.status = &status, .layout = ftmr_layout_of(4, 0, 0)};
     own->numbers = (ftmr_dataset){.origin = FTMR_FROM_NUMBERS, .records = TASKS};
     own->stage = (ftmr_stage){.lineage = &own->lineage,
                               .call = {.name = "stage", .inputs = {&own->numbers}},
                               .tasks = TASKS,
                               .all_tasks = TASKS,
+                              .grains = TASKS,
+                              .entries = TASKS,
                               .digests = own->digests};
     FTMR_PUSH(&status, own->lineage.stages, &own->stage);
     ftmr_bits_add_below(&status, &own->stage.todo, TASKS);
     ftmr_members_init(&own->members, &status, rank, RANKS);
+    ftmr_make_seats(&own->members, 0);
     own->votes =
         (ftmr_votes){&status, &pager, &own->members, .strikes = FTMR_NEW(&status, unsigned, RANKS)};
-    own->schedule =
-        (ftmr_schedule){&status, &own->members, .paces = FTMR_NEW(&status, ftmr_pace, RANKS)};
+    own->schedule = (ftmr_schedule){.status = &status, .members = &own->members};
     settings.replicas = own->members.plan.copies = (uint32_t)replicas;
     settings.quorum = quorum;
     ftmr_votes_start(&own->votes, &settings);
     ftmr_update_plan(&own->members);
     ftmr_open_ballots(&own->votes, &own->stage);
-    ftmr_assign(&own->schedule, &own->stage, 0);
+    ftmr_assign(&own->schedule, &own->stage, FTMR_NO_BIT, 0);
     return own;
 }
 
@@ -155,6 +149,8 @@ static void close_view(view *own)
     ftmr_schedule_free(&own->schedule);
     ftmr_votes_free(&own->votes);
     ftmr_members_free(&own->members);
+    ftmr_forget_task_results(&own->stage);
+    ftmr_result_free(&own->stage.result);
     void *lists[] = {own->lineage.stages.at, own->stage.todo.at, own->stage.known.at, own};
     FTMR_FREE_ALL(lists);
 }
@@ -162,13 +158,14 @@ static void close_view(view *own)
 /* Returns the ranks whose blocks may now be used. */
 static unsigned vote(view *own, int rank, uint64_t digest, bool is_intact)
 {
-    ftmr_pieces blocks = {0};
+    ftmr_piece *block = ftmr_pack_notice(&pager, FTMR_FRAME_RECORDS);
     unsigned usable = 0;
-    FTMR_PUSH(&status, blocks, ftmr_pack_notice(&pager, FTMR_FRAME_RECORDS));
-    ftmr_cast_ballot(&own->votes, &own->stage, rank, (ftmr_report){.digest = {digest, 0}}, &blocks,
-                     is_intact);
+    ftmr_hold_block(&own->votes, &own->stage, rank, block, is_intact);
+    ftmr_release(&pager, block);
+    ftmr_cast_ballot(&own->votes, &own->stage, rank, (ftmr_vote){.digest = {digest, 0}},
+                     ftmr_cstr(""));
     for (ftmr_ballot taken; ftmr_take_accepted(&own->votes, &own->stage, 0, &taken);) {
-        usable |= 1U << taken.rank;
+        usable |= taken.is_damaged ? 0 : 1U << taken.rank;
         ftmr_release_all(&pager, &taken.blocks);
     }
     return usable;
@@ -204,7 +201,8 @@ TEST(each_task_is_given_to_as_many_ranks_as_must_run_it)
         unsigned runs[TASKS] = {0};
         for (int rank = 0; rank < RANKS; rank++) {
             view *own = open_view(rank, 3, quorum);
-            for (uint32_t task; (task = ftmr_next_task(&own->schedule, false, 0)) != FTMR_NO_BIT;)
+            for (uint32_t task; (task = ftmr_next_task(&own->schedule)) != FTMR_NO_BIT;
+                 ftmr_take_task(&own->schedule, task))
                 runs[task]++;
             close_view(own);
         }
@@ -213,23 +211,100 @@ TEST(each_task_is_given_to_as_many_ranks_as_must_run_it)
     }
 }
 
-TEST(an_idle_rank_takes_the_last_task_of_the_slowest)
+TEST(the_idlest_rank_is_given_the_last_task_of_the_busiest)
+{
+    const ftmr_load loads[RANKS] = {{0, 1, 0}, {4, 2, 1}, {6, 3, 2}, {2.5F, 1, 1}};
+    const int helper_of[RANKS] = {FTMR_NOBODY, 3, 0, FTMR_NOBODY};
+    ftmr_bytes notes = {0};
+    for (int rank = 0; rank < RANKS; rank++)
+        ftmr_add_note(&status, &notes,
+                      (ftmr_note){FTMR_NOTE_LOAD, rank, ftmr_str_of(&loads[rank], sizeof *loads)},
+                      ftmr_cstr(""));
+    for (int rank = 0; rank < RANKS; rank++) {
+        view *own = open_view(rank, 1, 1);
+        ftmr_helpers helpers = {0};
+        ftmr_find_helpers(&own->members, ftmr_view(&notes), &helpers);
+        assert_int_equal(helpers.count ? helpers.at[0].rank : FTMR_NOBODY, helper_of[rank]);
+        ftmr_load load = loads[rank];
+        ftmr_model_observe(&own->schedule.model, 1, load.seconds_per_weight);
+        FTMR_EACH (helper, helpers) /* Rank 3 would finish a task of rank 1 too late. */
+            assert_int_equal(
+                ftmr_task_to_give(&own->schedule, &own->schedule.model, &load, &helper->load),
+                rank == 2 ? 8 : FTMR_NO_BIT);
+        free(helpers.at);
+        close_view(own);
+    }
+    free(notes.at);
+}
+
+/* Each task adds to a near slot and a far one. They come in any order and batches, some twice. */
+static double total_by_entries(uint32_t entry_shift, const double *amounts)
 {
     view *own = open_view(0, 1, 1);
-    ftmr_schedule *schedule = &own->schedule;
-    for (uint32_t task = 0; task < 3; task++) {
-        assert_int_equal(ftmr_next_task(schedule, false, 0), task);
-        ftmr_note_report(schedule, 0, task, 1, true);
+    ftmr_stage *stage = &own->stage;
+    stage->entries = ftmr_runs_in(TASKS, stage->entry_shift = entry_shift);
+    stage->results = FTMR_NEW(&status, ftmr_bytes, stage->entries);
+    while (ftmr_bits_count(&stage->known) < stage->entries) {
+        ftmr_outcomes batch = {0};
+        ftmr_bytes packed = {0};
+        for (uint32_t task = (uint32_t)below(TASKS); task < TASKS; task += 1 + (uint32_t)below(3)) {
+            ftmr_result result = {0};
+            ftmr_outcome outcome = {.first = task, .count = 1, .digest = {task, 1}};
+            for (uint64_t slot = 2; slot < FTMR_MOST_TOTALS; slot += 9000000)
+                ftmr_add_to_slot(&status, &result.totals,
+                                 (ftmr_far_slot){slot, ftmr_bits_of_real(amounts[task])}, true);
+            ftmr_result_pack(&status, &result, &outcome.result);
+            ftmr_result_free(&result);
+            ftmr_append_outcome(stage, &batch, outcome);
+        }
+        ftmr_pack_outcomes(&status, &batch, &packed);
+        ftmr_learn(stage, ftmr_view(&packed));
+        ftmr_outcomes_free(&batch);
+        free(packed.at);
     }
-    for (uint32_t rank = 1; rank < RANKS; rank++) {
-        ftmr_note_report(schedule, (int)rank, 3 * rank, rank == 2 ? 3 : 1, true);
-        ftmr_note_claim(schedule, (int)rank, 3 * rank + 1, 3);
-    }
-    assert_int_equal(ftmr_next_task(schedule, false, 3), 8);
-    ftmr_note_claim(schedule, 0, 8, 3);
-    ftmr_note_claim(schedule, 2, 8, 3); /* Claims cross, and its own rank goes on. */
-    assert_int_equal(schedule->assignments.at[8].claimant, 2);
+    ftmr_conclude(stage);
+    const double total = ftmr_total_in(stage, 2);
+    assert_int_equal(ftmr_bits_of_real(ftmr_total_in(stage, 9000002)), ftmr_bits_of_real(total));
+    assert_int_equal(stage->result.totals.count + stage->result.totals.far.count, 4);
+    assert_string_equal(status.message, "");
     close_view(own);
+    return total;
+}
+
+TEST(totals_have_the_same_bits_however_their_tasks_meet)
+{
+    status.message[0] = 0;
+    for (int trial = 0; trial < 50; trial++) {
+        double x[TASKS];
+        for (size_t task = 0; task < TASKS; task++)
+            x[task] = 1 / (double)(1 + below(1000));
+        const double tree = (((x[0] + x[1]) + (x[2] + x[3])) + ((x[4] + x[5]) + (x[6] + x[7]))) +
+                            ((x[8] + x[9]) + (x[10] + x[11]));
+        for (uint32_t shift = 0; shift < 6; shift++)
+            assert_int_equal(ftmr_bits_of_real(total_by_entries(shift, x)),
+                             ftmr_bits_of_real(tree));
+    }
+}
+
+TEST(slots_add_up_as_an_array_would)
+{
+    enum { SLOTS = 40000 };
+    for (uint64_t step = 1; step < SLOTS; step *= 7) {
+        static double plain[SLOTS];
+        ftmr_slots slots = {0};
+        memset(plain, 0, sizeof plain);
+        for (int i = 0; i < 30000; i++) {
+            const uint64_t slot = below(SLOTS) / step * step;
+            const double amount = 1 / (double)(1 + below(1000));
+            plain[slot] += amount;
+            ftmr_add_to_slot(&status, &slots, (ftmr_far_slot){slot, ftmr_bits_of_real(amount)},
+                             true);
+        }
+        ftmr_sort_slots(&status, &slots, true);
+        for (size_t slot = 0; slot < SLOTS; slot++)
+            assert_int_equal(ftmr_amount_in(&slots, slot), ftmr_bits_of_real(plain[slot]));
+        ftmr_slots_free(&slots);
+    }
 }
 
 #define WITH_PAGER(test) cmocka_unit_test_setup_teardown(test, open_pager, close_pager)
@@ -238,12 +313,13 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         WITH_PAGER(a_link_gives_pieces_of_any_size_in_order),
-        WITH_PAGER(a_report_comes_back_as_it_was),
         WITH_PAGER(statuses_merge_alike_in_any_order_and_however_often),
         WITH_PAGER(a_result_is_accepted_once_a_quorum_has_given_it),
         WITH_PAGER(with_no_quorum_a_second_result_is_an_error),
         WITH_PAGER(each_task_is_given_to_as_many_ranks_as_must_run_it),
-        WITH_PAGER(an_idle_rank_takes_the_last_task_of_the_slowest),
+        WITH_PAGER(the_idlest_rank_is_given_the_last_task_of_the_busiest),
+        WITH_PAGER(totals_have_the_same_bits_however_their_tasks_meet),
+        WITH_PAGER(slots_add_up_as_an_array_would),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -67,25 +67,33 @@ FTMR_FN void ftmr_bits_merge(ftmr_status *status, ftmr_bits *bits, ftmr_str othe
         bits->at[at] = (char)(bits->at[at] | other.data[at]);
 }
 
+/* The least number from `from` on whose bit differs from those of `unlike`; or one past the bytes.
+ */
+FTMR_FN size_t ftmr_bits_scan(const ftmr_bits *bits, size_t from, uint64_t unlike)
+{
+    for (size_t at; (at = from / 8) < bits->count;) {
+        const bool is_word = at + 8 <= bits->count;
+        const uint64_t rest = (is_word ? ftmr_load_u64(bits->at + at) ^ unlike
+                                       : ((unsigned char)bits->at[at] ^ unlike) & 0xff) >>
+                              from % 8;
+        if (rest)
+            return from + (size_t)__builtin_ctzll(rest);
+        from = 8 * at + (is_word ? 64 : 8);
+    }
+    return from;
+}
+
 /* The least member from `from` on, or FTMR_NO_BIT. */
 FTMR_FN uint32_t ftmr_bits_next(const ftmr_bits *bits, uint32_t from)
 {
-    for (; from / 8 < bits->count; from = from / 8 * 8 + 8) {
-        unsigned rest = (unsigned)(unsigned char)bits->at[from / 8] >> from % 8;
-        if (rest)
-            return from + (uint32_t)__builtin_ctz(rest);
-        while (from / 8 + 9 <= bits->count && !ftmr_load_u64(bits->at + from / 8 + 1))
-            from += 64;
-    }
-    return FTMR_NO_BIT;
+    const size_t next = ftmr_bits_scan(bits, from, 0);
+    return next / 8 < bits->count ? (uint32_t)next : FTMR_NO_BIT;
 }
 
 /* The least number from `from` on that is no member. */
-FTMR_FN uint32_t ftmr_bits_next_absent(const ftmr_bits *bits, uint32_t from)
+FTMR_HOT uint32_t ftmr_bits_next_absent(const ftmr_bits *bits, uint32_t from)
 {
-    while (ftmr_bits_has(bits, from))
-        from += from / 8 + 8 <= bits->count && !~ftmr_load_u64(bits->at + from / 8) ? 56 : 1;
-    return from;
+    return (uint32_t)ftmr_bits_scan(bits, from, UINT64_MAX);
 }
 
 /* The same, but past the greatest it goes round to the least. */

@@ -7,6 +7,7 @@
 #include "journal.h"
 
 #define FTMR_FIRST_CHECKPOINT_SECONDS 10.0
+#define FTMR_FIRST_CHECKPOINT_BYTES_PER_SECOND 5e6 /* Of the job so far; about 1% of a disk. */
 #define FTMR_DEFAULT_MTBF_SECONDS (4 * 3600.0)
 
 typedef struct {
@@ -34,7 +35,8 @@ typedef struct {
     ftmr_names spent_files;
 
     double last_seconds, interval_seconds, cost_seconds;
-    uint64_t records; /* Since the last one. */
+    uint64_t records;  /* Since the last one. */
+    size_t live_bytes; /* At the start of the stage, on the rank that has most. */
 } ftmr_checkpoints;
 
 FTMR_FN void ftmr_checkpoints_free(ftmr_checkpoints *checkpoints)
@@ -60,13 +62,18 @@ FTMR_FN double ftmr_square_root(double square)
     return root;
 }
 
+FTMR_HOT double ftmr_mtbf(const ftmr_settings *settings)
+{
+    return settings->mtbf_seconds > 0 ? settings->mtbf_seconds : FTMR_DEFAULT_MTBF_SECONDS;
+}
+
 /* Young's optimum, unless the user has chosen. */
 FTMR_FN double ftmr_checkpoint_interval(const ftmr_settings *settings, double cost_seconds)
 {
-    double mtbf = settings->mtbf_seconds > 0 ? settings->mtbf_seconds : FTMR_DEFAULT_MTBF_SECONDS;
+
     if (settings->interval_seconds > 0)
         return settings->interval_seconds;
-    return cost_seconds > 0 ? ftmr_square_root(2 * cost_seconds * mtbf)
+    return cost_seconds > 0 ? ftmr_square_root(2 * cost_seconds * ftmr_mtbf(settings))
                             : FTMR_FIRST_CHECKPOINT_SECONDS;
 }
 
@@ -78,7 +85,15 @@ FTMR_FN bool ftmr_save_is_due(const ftmr_checkpoints *checkpoints, double now)
         return false;
     if (settings->interval_records)
         return checkpoints->records >= settings->interval_records;
-    return now - checkpoints->last_seconds >= checkpoints->interval_seconds;
+    const double seconds = now - checkpoints->last_seconds;
+    if (seconds < checkpoints->interval_seconds || settings->interval_seconds > 0 ||
+        checkpoints->cost_seconds > 0)
+        return seconds >= checkpoints->interval_seconds;
+    /* Until the cost is known, a large first checkpoint waits for the job to have earned it. */
+    const double cost =
+        (double)ftmr_max(checkpoints->live_bytes, checkpoints->pager->pool.used_bytes) /
+        FTMR_FIRST_CHECKPOINT_BYTES_PER_SECOND;
+    return seconds >= cost || seconds * seconds >= 2 * cost / 100 * ftmr_mtbf(settings);
 }
 
 /* Whether work that has gone on so long is worth saving before it is finished. */

@@ -71,7 +71,7 @@ FTMR_FN void ftmr_note_tasks_here(ftmr_coordinator *co, const ftmr_bits *tasks, 
     const ftmr_stage *stage = co->schedule.stage;
     FTMR_EACH_OUTPUT (dataset, stage)
         FTMR_EACH (index, co->members.held)
-            if (ftmr_bits_has(&stage->todo, ftmr_grouping_task(dataset, *index)) &&
+            if (ftmr_bits_has(&stage->incomplete, ftmr_grouping_task(dataset, *index)) &&
                 holders >> ftmr_own_index(&co->members, *index) & 1)
                 ftmr_bits_merge(co->status, &ftmr_partition_of(co->store, dataset, *index)->tasks,
                                 ftmr_view(tasks));
@@ -101,19 +101,19 @@ FTMR_FN void ftmr_commit(ftmr_coordinator *co, ftmr_str outcomes)
 {
     ftmr_schedule *schedule = &co->schedule;
     ftmr_outcomes *own = &co->reports.own;
-    ftmr_bits done = FTMR_ZERO;
+    ftmr_bits done = FTMR_ZERO, closed = FTMR_ZERO;
     size_t kept = 0;
     ftmr_learn(schedule->stage, outcomes);
     for (ftmr_str rest = outcomes; rest.size; ftmr_unpack_bytes(&rest)) {
         ftmr_outcome outcome;
         memcpy(&outcome, ftmr_take(&rest, offsetof(ftmr_outcome, result)).data,
                offsetof(ftmr_outcome, result));
-        for (uint32_t first = outcome.first, end = first + outcome.count, last;
-             (first = ftmr_bits_next(&schedule->open, first)) < end; first = last)
-            ftmr_bits_add_range(
-                co->status, &done, first,
-                last = (uint32_t)ftmr_min(ftmr_bits_next_absent(&schedule->open, first), end));
+        ftmr_bits_add_range(co->status, &done, outcome.first, outcome.first + outcome.count);
     }
+    ftmr_bits_merge(co->status, &closed, ftmr_view(&done));
+    ftmr_bits_subtract(&closed, &schedule->open);
+    ftmr_bits_subtract(&done, &closed);
+    free(closed.at);
     ftmr_bits_subtract(&schedule->open, &done);
     ftmr_count_open(schedule);
     FTMR_EACH (outcome, *own)

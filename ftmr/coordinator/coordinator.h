@@ -47,8 +47,8 @@ typedef struct {
     size_t notes_sent;  /* of which so many bytes have gone. */
     ftmr_bytes delayed; /* Outcomes whose blocks are still being passed on. */
     ftmr_bytes last;    /* Those that were committed last, which a death may keep from others. */
-    size_t unreported_bytes; /* Of blocks. */
-    bool tells_load;
+    size_t unreported_bytes;  /* Of blocks. */
+    bool tells_load, follows; /* Of the next wave. */
     double next_wave, next_report, next_idle_wave;
 } ftmr_reports;
 
@@ -87,7 +87,7 @@ typedef struct {
     ftmr_recovery recovery, recovered; /* The one under way; and the sums of all. */
     uint32_t renewed_epoch; /* The last in which idle datasets were brought to their holders. */
     size_t unfolded_bytes;
-    double polled, folded, copied, shown;
+    double polled, moved, folded, copied, shown;
     bool on_terminal, line_shown;
 } ftmr_coordinator;
 

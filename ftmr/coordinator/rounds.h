@@ -24,7 +24,7 @@ FTMR_FN bool ftmr_hear_from_all(ftmr_coordinator *co)
     for (double quiet_since = ftmr_seconds(); !ftmr_knows_of_death(&co->transport);) {
         if (!is_over && round->step == FTMR_BETWEEN_WAVES)
             ftmr_join(co, 0, true);
-        const size_t backlog = co->transport.unsent_bytes;
+
         bool moved = ftmr_advance_wave(round);
         if (moved) {
             ftmr_commit_wave(co);
@@ -32,7 +32,7 @@ FTMR_FN bool ftmr_hear_from_all(ftmr_coordinator *co)
         }
         if (is_over && !co->transport.unsent_bytes)
             return true;
-        moved |= backlog != co->transport.unsent_bytes;
+
         ftmr_idle(round, ftmr_exchange(round) || moved, &quiet_since);
     }
     return false;

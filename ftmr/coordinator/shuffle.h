@@ -58,7 +58,7 @@ FTMR_FN uint16_t ftmr_send_blocks(ftmr_coordinator *co, const ftmr_stage *stage,
     FTMR_EACH_OUTPUT (dataset, stage) {
         FTMR_EACH (piece, emitters[dataset->id % FTMR_SIDES].sealed) {
             const uint32_t partition = (*piece)->frame.partition;
-            if (!ftmr_bits_has(&stage->todo, ftmr_grouping_task(dataset, partition)))
+            if (!ftmr_bits_has(&stage->incomplete, ftmr_grouping_task(dataset, partition)))
                 continue;
             const ftmr_holders holders =
                 ftmr_first_holders(&members->plan, partition, members->active);
@@ -68,7 +68,9 @@ FTMR_FN uint16_t ftmr_send_blocks(ftmr_coordinator *co, const ftmr_stage *stage,
                 else if (served >> i & 1 && holders.at[i] != FTMR_NOBODY)
                     ftmr_transport_send(&co->transport, holders.at[i], *piece);
         }
-        if (runs_once && co->backend->logs && !ftmr_is_rechecking(stage)) /* That may stop early. */
+        /* One that runs again is not logged: a recheck may stop early, and a recovery is in a
+         * hurry. */
+        if (runs_once && co->backend->logs && !ftmr_bits_has(&co->known_tasks, task))
             ftmr_log_task(co, dataset, work_seconds);
     }
     return (uint16_t)served;

@@ -55,6 +55,17 @@ FTMR_FN void ftmr_linger(ftmr_coordinator *co, double now)
     }
 }
 
+/* The longer nothing has happened, the longer the next poll can wait. */
+FTMR_FN bool ftmr_poll_is_due(const ftmr_coordinator *co, double now)
+{
+    const double pause = co->round.step == FTMR_BETWEEN_WAVES && now < co->reports.next_wave &&
+                                 !co->transport.unsent_bytes
+                             ? (co->polled - co->moved) / 2
+                             : 0;
+    return now - co->polled >=
+           FTMR_POLL_SECONDS + (pause < 8 * FTMR_POLL_SECONDS ? pause : 8 * FTMR_POLL_SECONDS);
+}
+
 /* Returns whether any message moved. */
 FTMR_FN bool ftmr_poll_all(ftmr_coordinator *co, double now, bool is_waiting)
 {
@@ -82,6 +93,7 @@ FTMR_FN bool ftmr_poll_all(ftmr_coordinator *co, double now, bool is_waiting)
     ftmr_show_progress(co, now);
     ftmr_beat_in_line(now);
     co->polled = ftmr_seconds();
+    co->moved = moved ? co->polled : co->moved;
     return moved;
 }
 
@@ -158,7 +170,7 @@ FTMR_FN bool ftmr_supervise(void *context, double now, bool between_records)
     task->new_records = 0;
     co->saving.has_news = true;
     if (!co->status->code &&
-        (now - co->polled >= FTMR_POLL_SECONDS ||
+        (ftmr_poll_is_due(co, now) || ftmr_process()->stop_signal ||
          (co->settings->interval_records && ftmr_save_is_due(co->checkpoints, now)))) {
         FTMR_HEARTBEAT_RAISE(activity);
         ftmr_poll_all(co, now, false);

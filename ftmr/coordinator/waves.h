@@ -36,7 +36,7 @@ FTMR_FN bool ftmr_is_interrupted(const ftmr_coordinator *co)
 /* Waves come often early and late in a stage, when tasks may have to move. */
 FTMR_FN void ftmr_time_next_wave(ftmr_reports *reports, double now, double spent, double left)
 {
-    const double pause = (left > 0 && left < spent ? left : spent) / 4;
+    const double pause = left > 0 && left / 3 < spent ? left / 3 : spent;
     reports->next_wave = now + (pause < FTMR_MOST_WAVE_SECONDS ? pause : FTMR_MOST_WAVE_SECONDS) +
                          FTMR_LEAST_WAVE_SECONDS;
 }
@@ -82,7 +82,9 @@ FTMR_FN void ftmr_balance(ftmr_coordinator *co, double now)
         reports->tells_load || co->members.ranks <= FTMR_MOST_RANKS_TO_TELL_LOADS;
     if (is_uneven && has_loads)
         ftmr_give_tasks(co, now);
-    ftmr_time_next_wave(reports, now, is_uneven && !has_loads ? 0 : now - co->schedule.started,
+    /* The next follows at once if it has the loads to bring, or has tasks to commit. */
+    reports->follows = (is_uneven && !has_loads) || (reports->delayed.count && !reports->follows);
+    ftmr_time_next_wave(reports, now, reports->follows ? 0 : now - co->schedule.started,
                         (double)load.most * 1e-6);
     reports->next_idle_wave = is_uneven ? now + FTMR_LEAST_WAVE_SECONDS : 0;
     reports->tells_load = is_uneven;
@@ -91,22 +93,16 @@ FTMR_FN void ftmr_balance(ftmr_coordinator *co, double now)
 /* Moves messages and waves along. Returns whether anything happened. */
 FTMR_FN bool ftmr_drive_waves(ftmr_coordinator *co, double now, bool is_waiting)
 {
-    const bool works = !ftmr_is_interrupted(co);
-    const size_t distance = co->round.distance;
-    if (works)
+    if (!ftmr_is_interrupted(co))
         ftmr_join_if_due(co, now, is_waiting);
-    const ftmr_wave_step step = co->round.step;
+
     bool moved = ftmr_exchange(&co->round), has_ended = ftmr_advance_wave(&co->round);
     if (has_ended) {
         ftmr_commit_wave(co);
         ftmr_balance(co, now);
+        ftmr_transport_push(&co->transport); /* Gifts must not wait for the next poll. */
     }
-    /* A relay must not wait for the next poll. */
-    if (has_ended || distance != co->round.distance || step != co->round.step) {
-        ftmr_exchange(&co->round);
-        return true;
-    }
-    return moved;
+    return moved || has_ended;
 }
 
 #endif

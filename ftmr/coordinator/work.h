@@ -7,7 +7,7 @@
 
 FTMR_FN void ftmr_start_work(ftmr_coordinator *co, ftmr_stage *stage)
 {
-    const double now = co->folded = co->copied = co->polled = ftmr_seconds();
+    const double now = co->folded = co->copied = co->moved = co->polled = ftmr_seconds();
     ftmr_assign(&co->schedule, stage,
                 co->suspension.stage == stage ? co->suspension.task : FTMR_NO_BIT, now);
     co->round.stage = stage;
@@ -36,7 +36,7 @@ FTMR_FN void ftmr_work(ftmr_coordinator *co, ftmr_stage *stage)
         if (task == FTMR_NO_BIT || co->transport.unsent_bytes > most_backlog ||
             !ftmr_has_input(stage, task)) {
             ftmr_idle(&co->round, ftmr_poll_all(co, now, true), &quiet_since);
-            now = co->polled = ftmr_seconds();
+            now = co->polled;
             continue;
         }
         ftmr_record_time(co, FTMR_IN_WAIT, idle_since, 0);
@@ -44,8 +44,7 @@ FTMR_FN void ftmr_work(ftmr_coordinator *co, ftmr_stage *stage)
         ftmr_perform(co, stage, task);
         if (schedule->unresolved[0] > co->members.plan.workers)
             ftmr_fold_early(co, ftmr_should_save_in_stage(co, ftmr_seconds()));
-        if ((now = ftmr_seconds()) - co->polled >= FTMR_POLL_SECONDS &&
-            ftmr_next_task(schedule) != FTMR_NO_BIT)
+        if (ftmr_poll_is_due(co, now = ftmr_seconds()) && ftmr_next_task(schedule) != FTMR_NO_BIT)
             ftmr_poll_all(co, now, false);
         now = quiet_since = idle_since = ftmr_seconds();
     }

@@ -57,7 +57,7 @@ typedef FTMR_LIST(ftmr_piece *) ftmr_pieces;
 typedef struct {
     ftmr_status *status;
     ftmr_pool pool;
-    size_t budget_bytes;
+    size_t budget_bytes, pieces;
     ftmr_piece idle; /* Head of the ring of pieces in memory that nobody has pinned. */
     const char *spill_directory;
     int spill_file;
@@ -151,6 +151,8 @@ FTMR_FN bool ftmr_read_spilled(int file, char *payload, size_t size, uint64_t of
 /* Moves out the pieces that have been idle longest, until `bytes` more fit the budget. */
 FTMR_FN void ftmr_make_room(ftmr_pager *pager, size_t bytes)
 {
+    bytes +=
+        ftmr_min(pager->pieces * sizeof(ftmr_piece), pager->budget_bytes / 2); /* These stay. */
     while (pager->pool.used_bytes + bytes > pager->budget_bytes &&
            pager->idle.newer != &pager->idle && pager->status->code != FTMR_FAILED) {
         ftmr_piece *piece = pager->idle.newer;
@@ -173,6 +175,7 @@ FTMR_FN ftmr_piece *ftmr_piece_new(ftmr_pager *pager, size_t capacity)
     }
     piece->spill_offset = FTMR_NOT_SPILLED;
     piece->holders = piece->pins = 1;
+    pager->pieces++;
     return piece;
 }
 
@@ -259,6 +262,7 @@ FTMR_FN void ftmr_release(ftmr_pager *pager, ftmr_piece *piece)
     if (piece->spill_offset != FTMR_NOT_SPILLED)
         FTMR_PUSH(pager->status, pager->spill_holes[ftmr_log2_up(ftmr_piece_bytes(piece))],
                   piece->spill_offset);
+    pager->pieces--;
     free(piece);
 }
 

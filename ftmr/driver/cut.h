@@ -107,12 +107,14 @@ FTMR_FN uint64_t ftmr_cut_files(ftmr_stage *stage, uint64_t given_bytes)
     const ftmr_layout *layout = &stage->lineage->layout;
     const uint64_t span = stage->call.inputs[0]->listing.span;
     const uint64_t split = given_bytes ? given_bytes : ftmr_split_bytes_for(span, layout->parts);
-    const bool is_fine = !given_bytes && !layout->is_version_1 && !stage->call.sample &&
-                         (!ftmr_emits_sums_of_reals(&stage->call) ||
-                          split >> FTMR_FINE_SHIFT <= FTMR_FEW_BYTES_IN_A_GRAIN);
+    const bool is_free = !given_bytes && !layout->is_version_1 && !stage->call.sample;
+    const bool is_fine = is_free && (!ftmr_emits_sums_of_reals(&stage->call) ||
+                                     split >> FTMR_FINE_SHIFT <= FTMR_FEW_BYTES_IN_A_GRAIN);
     stage->grain_bytes = is_fine ? ((split - 1) >> FTMR_FINE_SHIFT) + 1 : split;
     const uint64_t grains = (span + stage->grain_bytes - 1) / stage->grain_bytes;
-    stage->task_shift = is_fine ? ftmr_shift_for(grains, layout->least_tasks, FTMR_FINE_SHIFT) : 0;
+    const unsigned most =
+        ftmr_log2_up(ftmr_max((ftmr_split_bytes_for(span, 1) + 7) / stage->grain_bytes, 1) + 1) - 1;
+    stage->task_shift = is_free ? ftmr_shift_for(grains, layout->least_tasks, most) : 0;
     stage->split_bytes = stage->grain_bytes << stage->task_shift;
     return grains;
 }

@@ -131,11 +131,9 @@ FTMR_FN void ftmr_free_lineage(ftmr_lineage *lineage)
         ftmr_stage *stage = *each;
         ftmr_forget_task_results(stage);
         ftmr_result_free(&stage->result);
-        void *lists[] = {stage->parameters.at,  stage->known.at,
-                         stage->digests,        stage->todo.at,
-                         stage->own_digests.at, stage->lacking.at,
-                         stage->rechecks.at,    stage->unconfirmed.at,
-                         stage->marks.at,       stage};
+        void *lists[] = {stage->parameters.at,  stage->known.at,       stage->digests,
+                         stage->todo.at,        stage->own_digests.at, stage->rechecks.at,
+                         stage->unconfirmed.at, stage->marks.at,       stage};
         FTMR_FREE_ALL(lists);
     }
     free(lineage->datasets.at);

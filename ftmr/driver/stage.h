@@ -163,11 +163,15 @@ FTMR_FN void ftmr_compute(ftmr_stage *stage)
     ftmr_flip_in_input(&job->store, &co->members, stage,
                        ftmr_pass_point(&job->injector, FTMR_AT_STAGE));
     ftmr_choose_copies(co, stage);
+    job->checkpoints.live_bytes = 0;
+    FTMR_EACH (dataset, job->lineage.live)
+        job->checkpoints.live_bytes += (*dataset)->holds ? (*dataset)->held_bytes : 0;
     do
         ftmr_complete(co, stage);
     while (ftmr_start_anew_if_refuted(stage));
     stage->seconds = ftmr_seconds() - stage->started;
     job->lineage.work_seconds += stage->work_seconds;
+    ftmr_trim_worker(&job->worker);
     if (!stage->finished || !job->checkpoints.enabled)
         return;
     const ftmr_range kept = ftmr_partitions_to_keep(stage);

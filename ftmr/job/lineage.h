@@ -137,7 +137,8 @@ struct ftmr_stage {
     double work_before, work_seconds; /* As all ranks have agreed: of the job, and of this stage. */
     bool attempted, finished;
     ftmr_bits todo;
-    ftmr_bits lacking; /* The follow-ups of partitions that lack some task which has run. */
+    ftmr_bits incomplete,
+        lacking; /* Partitions, as the last census found; see recovery/census.h. */
 
     /* Its ledger. An entry is for 2^entry_shift tasks. */
     uint32_t entry_shift, entries;

@@ -207,20 +207,11 @@ FTMR_FN void ftmr_drop_mail(ftmr_transport *transport, ftmr_link *link)
     transport->unsent_bytes -= bytes;
 }
 
-FTMR_FN bool ftmr_pump_sends(ftmr_transport *transport, int peer)
+/* One message may always be in flight, so that a busy peer holds up no other. */
+FTMR_FN bool ftmr_start_sends(ftmr_transport *transport, int peer)
 {
     ftmr_link *link = transport->links[peer];
     ftmr_close_envelope(transport->pager, link);
-    for (ftmr_transfer *sent;
-         (sent = ftmr_finished_transfer(transport, peer, &link->sending, &transport->outflow));) {
-        transport->sending_bytes -= sent->bytes;
-        transport->unsent_bytes -= sent->bytes;
-        transport->moved = true;
-        ftmr_unpin(transport->pager, sent->piece);
-        ftmr_release(transport->pager, sent->piece);
-        free(sent);
-    }
-    /* One message may always be in flight, so that a busy peer holds up no other. */
     while (link->waiting.first && !ftmr_is_dead(transport, peer) &&
            (!link->sending.first || transport->sending_bytes < FTMR_WINDOW_BYTES)) {
         ftmr_transfer *next = ftmr_dequeue(&link->waiting);
@@ -239,6 +230,21 @@ FTMR_FN bool ftmr_pump_sends(ftmr_transport *transport, int peer)
     return link->has_mail = link->sending.first != NULL;
 }
 
+FTMR_FN bool ftmr_pump_sends(ftmr_transport *transport, int peer)
+{
+    ftmr_link *link = transport->links[peer];
+    for (ftmr_transfer *sent;
+         (sent = ftmr_finished_transfer(transport, peer, &link->sending, &transport->outflow));) {
+        transport->sending_bytes -= sent->bytes;
+        transport->unsent_bytes -= sent->bytes;
+        transport->moved = true;
+        ftmr_unpin(transport->pager, sent->piece);
+        ftmr_release(transport->pager, sent->piece);
+        free(sent);
+    }
+    return ftmr_start_sends(transport, peer);
+}
+
 /* Going round from this rank, so that not all start on the same peer. Returns whether any got in.
  */
 FTMR_FN bool ftmr_fill_window(ftmr_transport *transport)
@@ -252,6 +258,13 @@ FTMR_FN bool ftmr_fill_window(ftmr_transport *transport)
         FTMR_PUSH(transport->pager->status, transport->sending_to, (int)peer);
     }
     return transport->sending_to.count != before;
+}
+
+/* Lets what has been queued leave, without looking at anything else. */
+FTMR_FN void ftmr_transport_push(ftmr_transport *transport)
+{
+    ftmr_fill_window(transport);
+    ftmr_pump_each(transport, &transport->sending_to, ftmr_start_sends);
 }
 
 /* From now on, `outflow.before_cut` says how much of what has been sent so far is under way. */
@@ -313,15 +326,15 @@ FTMR_FN bool ftmr_transport_pump(ftmr_transport *transport)
     transport->moved = false;
     if (transport->ranks == 1)
         return false;
-    ftmr_fill_window(transport);
+    ftmr_transport_push(transport);
+    /* A probe that finds nothing is what makes MPI look for more, so it takes two to be sure. */
+    for (int misses = 0; misses < 2 && transport->receiving_bytes < FTMR_WINDOW_BYTES;)
+        misses = ftmr_accept_message(transport) ? 1 : misses + 1;
+    ftmr_transport_find_dead(transport);
+    ftmr_pump_each(transport, &transport->receiving_from, ftmr_pump_receives);
     do
         ftmr_pump_each(transport, &transport->sending_to, ftmr_pump_sends);
     while (ftmr_fill_window(transport));
-    /* A probe that finds nothing is what makes MPI look for more, so it takes two to be sure. */
-    for (int misses = 0; misses < 2 && transport->receiving_bytes < FTMR_WINDOW_BYTES;)
-        misses = ftmr_accept_message(transport) ? 0 : misses + 1;
-    ftmr_transport_find_dead(transport);
-    ftmr_pump_each(transport, &transport->receiving_from, ftmr_pump_receives);
     return transport->moved;
 }
 

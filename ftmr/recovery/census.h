@@ -1,13 +1,21 @@
-/* The census: agreeing on which of a stage's tasks must still run. Each rank adds to three sets of
+/* The census: agreeing on which of a stage's tasks must still run. Each rank adds to four sets of
  * tasks, in which a partition's follow-up stands for it:
  *
- *   missing   those that must run;
- *   lacking   partitions that lack a task which has run, and so may have a copy somewhere;
- *   filled    partitions that have records. */
+ *   missing     those that must run;
+ *   incomplete  partitions that lack some task;
+ *   lacking     partitions that lack a task which has run, and so may have a copy somewhere;
+ *   filled      partitions that have records. */
 #ifndef FTMR_RECOVERY_CENSUS_H
 #define FTMR_RECOVERY_CENSUS_H
 
 #include "../coordinator/rounds.h"
+
+/* All but `todo`. */
+FTMR_FN void ftmr_clear_census(ftmr_stage *stage)
+{
+    FTMR_LIST_FREE(stage->incomplete);
+    FTMR_LIST_FREE(stage->lacking);
+}
 
 /* Those of which this rank knows no outcome. */
 FTMR_FN void ftmr_list_unknown(ftmr_coordinator *co, const ftmr_stage *stage,
@@ -43,6 +51,7 @@ FTMR_FN size_t ftmr_survey_partition(ftmr_coordinator *co, ftmr_dataset *dataset
         ftmr_bits_subtract(&absent, &partition->tasks);
         ftmr_bits_merge(co->status, &sets[FTMR_MISSING], ftmr_view(&absent));
         ftmr_bits_add(co->status, &sets[FTMR_MISSING], follow_up);
+        ftmr_bits_add(co->status, &sets[FTMR_INCOMPLETE], follow_up);
         const uint32_t count = ftmr_bits_count(&absent);
         ftmr_bits_subtract(&absent, known);
         if (ftmr_bits_count(&absent) < count)
@@ -103,7 +112,9 @@ FTMR_FN bool ftmr_agree_on_missing(ftmr_coordinator *co, ftmr_stage *stage)
     ftmr_list_missing(co, stage);
     if (!ftmr_end_round(co) || co->halted)
         return false;
-    stage->todo.count = stage->lacking.count = 0;
+    stage->todo.count = 0;
+    ftmr_clear_census(stage);
+    ftmr_bits_merge(co->status, &stage->incomplete, ftmr_view(&sets[FTMR_INCOMPLETE]));
     ftmr_bits_merge(co->status, &stage->todo, ftmr_view(&sets[FTMR_MISSING]));
     ftmr_bits_merge(co->status, &stage->lacking, ftmr_view(&sets[FTMR_LACKING]));
     for (uint32_t part = 0; stage->call.output_path && stage->tasks + part < stage->all_tasks;

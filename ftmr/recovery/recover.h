@@ -74,7 +74,7 @@ FTMR_FN ftmr_stage *ftmr_attempt(ftmr_coordinator *co, ftmr_stage *target)
             FTMR_LIST_FREE(dataset->wanted);
         if (stage != stuck)
             FTMR_LIST_FREE(stage->todo);
-        FTMR_LIST_FREE(stage->lacking);
+        ftmr_clear_census(stage);
     }
     if (going && ftmr_is_rechecking(target))
         target->rechecks.count = 0;

@@ -47,6 +47,7 @@ FTMR_FN bool ftmr_survey(ftmr_coordinator *co, ftmr_stage *stage)
     ftmr_recovery *recovery = &co->recovery;
     if (!stage->attempted) {
         ftmr_bits_add_below(co->status, &stage->todo, stage->all_tasks);
+        ftmr_bits_add_below(co->status, &stage->incomplete, stage->all_tasks);
         return true;
     }
     ftmr_pass_point(co->injector, FTMR_AT_RECOVER);
@@ -80,7 +81,7 @@ FTMR_FN bool ftmr_renew_holders(ftmr_coordinator *co)
             ftmr_count_restored(&co->recovery, stage);
         FTMR_LIST_FREE(dataset->wanted);
         FTMR_LIST_FREE(stage->todo);
-        FTMR_LIST_FREE(stage->lacking);
+        ftmr_clear_census(stage);
         if (!going)
             return false;
     }

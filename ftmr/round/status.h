@@ -53,7 +53,14 @@ FTMR_FN void ftmr_add_caller(ftmr_caller *callers, ftmr_caller caller)
         callers[1] = caller;
 }
 
-enum { FTMR_DISTRUSTED, FTMR_MISSING, FTMR_LACKING, FTMR_FILLED, FTMR_STATUS_SETS };
+enum {
+    FTMR_DISTRUSTED,
+    FTMR_MISSING,
+    FTMR_INCOMPLETE,
+    FTMR_LACKING,
+    FTMR_FILLED,
+    FTMR_STATUS_SETS
+};
 
 typedef struct {
     uint64_t flags;

@@ -45,6 +45,7 @@ FTMR_FN void ftmr_relay(ftmr_round *round)
     if (!ftmr_send(round->transport, ftmr_rank_at(round->transport, round->distance),
                    ftmr_pack_status_relay(round->transport->pager, relay)))
         ftmr_die(round->status->message);
+    ftmr_transport_push(round->transport);
     free(packed.at);
     free(outcomes.at);
 }

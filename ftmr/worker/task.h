@@ -96,6 +96,16 @@ FTMR_FN void ftmr_discard_blocks(ftmr_task *task)
         ftmr_release_all(task->pager, &task->emitters[side].sealed);
 }
 
+/* Between stages. The combiners' tables are kept for the next, unless they are large beside the
+ * budget. */
+FTMR_FN void ftmr_trim_worker(ftmr_task *task)
+{
+    for (unsigned side = 0; side < FTMR_SIDES; side++)
+        if (task->emitters[side].table.slots.capacity >
+            task->pager->budget_bytes / 2 + FTMR_HUGE_PAGE_BYTES)
+            ftmr_table_free(&task->emitters[side].table);
+}
+
 FTMR_FN void ftmr_worker_free(ftmr_task *task)
 {
     for (ftmr_per_rank *each; (each = task->per_rank); free(each)) {

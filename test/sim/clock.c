@@ -256,14 +256,19 @@ uint64_t ftmr_calendar_seconds(void) { return (uint64_t)now(); }
 /* Sleeps may last longer than asked, and one that polls a slow disk had better. */
 void ftmr_sleep(double seconds) { spend(seconds + world.disk_seconds * 10); }
 
-/* Until something comes, or for as long again. So a long wait takes few steps. */
-void ftmr_net_idle(double quiet_seconds)
+void await_news(double most_seconds)
 {
     process *own = self();
     own->main->is_idle = true;
     if (!own->has_news)
-        suspend(quiet_seconds < 10 ? quiet_seconds + 1e-4 : 10);
+        suspend(most_seconds);
     own->has_news = own->main->is_idle = false;
+}
+
+/* Until something comes, or for as long again. So a long wait takes few steps. */
+void ftmr_net_idle(double quiet_seconds)
+{
+    await_news(quiet_seconds < 10 ? quiet_seconds + 1e-4 : 10);
 }
 
 /* ---- The platform's threads. None gives way inside a monitor, so those need no lock. */

@@ -1,28 +1,42 @@
 /* scale JOB BACKEND RANKS: one job with the same work for each rank, on the simulator's clock. For
- * wordcount and pagerank it prints the seconds, calm and with one death at 70%. For shuffle, one of
- * PageRank's that takes no work, it prints the most messages that a rank sent, and the most peers.
+ * wordcount and pagerank it prints the seconds and the output's digest, with one death at 70% and
+ * then without. For shuffle, one of PageRank's that takes no work, it prints the most messages that
+ * a rank sent, and the most peers.
  *
  * The model: a message takes 2 microseconds on average, and costs each end 1 microsecond and 2 ns a
  * byte; an agreement takes 2 log2(ranks) messages; a death is noticed after up to 20 ms; a call on
  * a file takes 0.1 ms, and a sync 1 ms. The data is small, so that thousands of ranks fit in one
  * machine, and each record takes as long as many real ones. */
+#include <sys/wait.h>
+
 #include "ftmr.h"
 #include "sim.h"
 
-enum { SPLITS = 32, WORDS_IN_A_SPLIT = 4, WORD_BYTES = 8, VOCABULARY = 32 }; /* For each rank. */
+enum { SPLITS = 32, WORDS_IN_A_SPLIT = 4, WORD_BYTES = 256, VOCABULARY = 32 }; /* For each rank. */
 enum { VERTICES = 64, LINKS = 2, ITERATIONS = 10 };
-#define WORD_SECONDS (8.0 / (SPLITS * WORDS_IN_A_SPLIT)) /* So 8 s of counting, */
-#define LINK_SECONDS (0.8 / (VERTICES * LINKS))          /* and 0.8 s for an iteration's links. */
+#define COUNTING_SECONDS 8.0
+#define ITERATION_SECONDS 0.8
+#define WORD_SECONDS (COUNTING_SECONDS / (SPLITS * WORDS_IN_A_SPLIT))
+#define LINK_SECONDS (ITERATION_SECONDS / (VERTICES * LINKS))
 #define LINE_SECONDS 2e-3
 
 static struct {
-    bool counts_words, is_free;
+    bool counts_words, is_free, has_death;
     ftmr_backend (*backend)(void);
-    uint64_t answer, messages;
+    uint64_t messages;
     int peers;
 } job_is;
 
-static void work_for(double seconds) { spend(job_is.is_free ? 0 : seconds); }
+/* It stands for many quick records, between which a rank looks at its messages. */
+static void work_for(ftmr_task *task, double seconds)
+{
+    for (const double end = now() + seconds; !job_is.is_free && now() < end && ftmr_poll(task);) {
+        const double poll = now() + FTMR_POLL_SECONDS;
+        spend((poll < end ? poll : end) - now());
+        if (now() < end)
+            await_news(end - now());
+    }
+}
 
 /* ---- Word count */
 
@@ -31,14 +45,14 @@ FTMR_DATASET_COMBINED(counts, ftmr_str, uint64_t, add);
 
 static void count(counts_out out, ftmr_str word)
 {
-    work_for(WORD_SECONDS);
-    counts_emit(out, word, 1);
+    work_for(out.task, WORD_SECONDS);
+    counts_emit(out, ftmr_trim(word), 1);
 }
 FTMR_MAPPER(count_words, ftmr_lines, counts, count);
 
 static void print_count(ftmr_out out, ftmr_str word, uint64_t times)
 {
-    work_for(LINE_SECONDS);
+    work_for(out.task, LINE_SECONDS);
     ftmr_put_str(out, word, '\t');
     ftmr_put_u64(out, times, '\n');
 }
@@ -49,7 +63,7 @@ static void make_words(void)
     const size_t words = (size_t)world.ranks * SPLITS * WORDS_IN_A_SPLIT;
     char *text = sim_allocate(words * WORD_BYTES + 1);
     for (size_t i = 0; i < words; i++)
-        sprintf(text + i * WORD_BYTES, "%07u\n",
+        sprintf(text + i * WORD_BYTES, "%-*u\n", WORD_BYTES - 1,
                 (unsigned)(ftmr_mix(i, i) % ((size_t)world.ranks * VOCABULARY)));
     put_file("/work/words", text, words * WORD_BYTES);
 }
@@ -64,7 +78,7 @@ FTMR_PAIR(graph, links, ranks);
 
 static void make_vertex(graph_out out, uint64_t vertex, uint64_t vertices)
 {
-    work_for(LINKS * LINK_SECONDS);
+    work_for(out.task, LINKS * LINK_SECONDS);
     for (uint64_t link = 0; link < LINKS; link++)
         links_emit(out.first, vertex, ftmr_mix(ftmr_mix(vertex, link), 0) % vertices);
     ranks_emit(out.second, vertex, 1);
@@ -74,7 +88,7 @@ FTMR_MAPPER(load, ftmr_numbers, graph, make_vertex, uint64_t);
 static void share(shares_out out, uint64_t vertex, ranks_values rank, links_values targets)
 {
     (void)vertex;
-    work_for(LINKS * LINK_SECONDS);
+    work_for(out.task, LINKS * LINK_SECONDS);
     for (uint64_t target; links_next(&targets, &target);)
         shares_emit(out, target, ranks_first(rank, 0) / LINKS);
 }
@@ -83,7 +97,7 @@ FTMR_JOIN(spread, ranks, links, shares, share);
 static void renew(ranks_out out, uint64_t vertex, ranks_values old, shares_values received)
 {
     const double rank = 0.15 + 0.85 * shares_first(received, 0);
-    work_for(1e-5);
+    work_for(out.task, 1e-5);
     ftmr_add(out.task, 0, fabs(rank - ranks_first(old, 0)));
     ranks_emit(out, vertex, rank);
 }
@@ -91,7 +105,7 @@ FTMR_JOIN(update, ranks, shares, ranks, renew);
 
 static void print_rank(ftmr_out out, uint64_t vertex, double rank)
 {
-    work_for(LINE_SECONDS);
+    work_for(out.task, LINE_SECONDS);
     ftmr_put_u64(out, vertex, '\t');
     ftmr_put_double(out, rank, '\n');
 }
@@ -124,6 +138,8 @@ static void rank_pages(ftmr_job *job)
         shares_drop(received);
         ranks_drop(now);
         now = next;
+        if (ftmr_should_print(job))
+            trace("iteration %d has ended", i);
     }
     if (!job_is.is_free)
         save_ranks(now, OUTPUT);
@@ -147,31 +163,41 @@ uint64_t rounds_of(__attribute__((unused)) const process *rank) { return 0; }
 bool is_giving_arrays(__attribute__((unused)) const process *rank) { return false; }
 void describe_rank(__attribute__((unused)) const process *rank) {}
 
-static void kill_later(void *victim) { kill_process(victim); }
+/* The process forks, so that the run up to the death need not be made twice. */
+static void try_a_death(void *victim)
+{
+    int status;
+    fflush(stdout);
+    if ((job_is.has_death = !fork()))
+        kill_process(victim);
+    else if (wait(&status) < 0 || status)
+        exit(FTMR_FAILED);
+}
 
-/* Returns its seconds. */
-static double launch(double death_seconds)
+static void launch(void)
 {
     const double started = now();
+    const double work_seconds =
+        job_is.counts_words ? COUNTING_SECONDS : (1 + ITERATIONS) * ITERATION_SECONDS;
     format_disk();
-    make_words();
+    if (job_is.counts_words)
+        make_words();
     start_network();
     for (int rank = 0; rank < world.ranks; rank++) {
         process *made = &world.processes[rank];
         *made = (process){.rank = rank, .host = rank / 32, .alive = true, .slowness = 1};
         made->main = start_fiber(made, run_rank, NULL);
     }
-    if (death_seconds > 0)
-        after(death_seconds, kill_later, &world.processes[world.ranks / 3]);
+    if (!job_is.is_free)
+        after(0.72 * work_seconds, try_a_death, &world.processes[world.ranks / 3]);
     run_until_all_have_ended();
-    free_launch_memory();
-    const uint64_t answer = digest_output(OUTPUT);
-    if (world.processes[0].status ||
-        (!job_is.is_free && (!answer || (job_is.answer && answer != job_is.answer))))
-        fail("the job has failed, or has given other bytes");
-    job_is.answer = answer;
-    free_seed_memory();
-    return now() - started;
+    if (world.processes[0].status)
+        fail("the job has failed");
+    if (job_is.is_free)
+        printf("%" PRIu64 " %d\n", job_is.messages, job_is.peers);
+    else
+        printf("%.3f %016" PRIx64 "%c", now() - started, digest_output(OUTPUT),
+               job_is.has_death ? ' ' : '\n');
 }
 
 int main(int argc, char **argv)
@@ -194,10 +220,6 @@ int main(int argc, char **argv)
     world.run_ahead_seconds = 2e-6;
     world.eager_bytes = 16 * FTMR_KIB;
     seed_random(1);
-    const double calm = launch(0);
-    if (job_is.is_free)
-        printf("%" PRIu64 " %d\n", job_is.messages, job_is.peers);
-    else
-        printf("%.3f %.3f\n", calm, launch(0.7 * calm));
+    launch();
     return FTMR_DONE;
 }

@@ -129,7 +129,8 @@ fiber *start_fiber(process *owner, void *(*run)(void *), void *argument);
 void spend(double seconds);        /* A step: others may run, and a fault may strike. */
 void suspend(double most_seconds); /* Until `wake`; 0 for no limit. */
 void wake(fiber *sleeper);
-void bring_news(process *to); /* Ends its ftmr_net_idle. */
+void await_news(double most_seconds);
+void bring_news(process *to);
 void run_until_all_have_ended(void);
 
 /* ---- process.c */

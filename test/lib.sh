@@ -77,6 +77,9 @@ same() {
     cmp <(result "$1") <(result "$2")
 }
 
+# For jq, on a report: the stages that were not taken from a checkpoint.
+STAGES_RUN='([.stages[] | select(.seconds > 0)] | length)'
+
 said() { grep -qE -- "$1" errors || fail "expected a message like: $1"; }
 
 # exits STATUS COMMAND...

@@ -50,7 +50,7 @@ test-programs: suite-programs released-programs $(BUILD)/single/ftmr.h $(OTHER_M
 	$(if $(shell command -v smpicc),$(BUILD)/on-simgrid)
 
 suite-programs: $(foreach backend,$(BACKENDS),$(EVERYWHERE:%=$(BUILD)/$(backend)/%)) \
-	$(ONCE:%=$(BUILD)/$(MAIN_BACKEND)/%) $(UNITS) $(TOOLS) $(BUILD)/gen $(BUILD)/sabotage.so $(BUILD)/sim/sim
+	$(ONCE:%=$(BUILD)/$(MAIN_BACKEND)/%) $(UNITS) $(TOOLS) $(BUILD)/gen $(BUILD)/sabotage.so $(BUILD)/sim/sim $(BUILD)/sim/scale
 
 $(OTHER_MPIS:%=on-%): on-%:
 	@$(MAKE) -s --no-print-directory MPICC=mpicc.$* MPIRUN=mpirun.$* BUILD=$(BUILD)/$* \

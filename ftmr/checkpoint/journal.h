@@ -54,7 +54,7 @@ FTMR_FN void ftmr_pack_stage(const ftmr_journal *journal, ftmr_stage *stage, ftm
     ftmr_status *status = journal->lineage->status;
     ftmr_bytes body = FTMR_ZERO;
     bool replays = ftmr_can_replay(journal, stage);
-    ftmr_pack_number(status, &body, replays && stage->finished);
+    ftmr_pack_number(status, &body, 2 * stage->joining + (replays && stage->finished));
     ftmr_pack_bytes(status, &body, stage->known.at, replays ? stage->known.count : 0);
     for (uint32_t entry = 0; replays && entry < stage->entries; entry++) {
         if (!ftmr_bits_has(&stage->known, entry))

@@ -64,9 +64,9 @@ FTMR_FN ftmr_load ftmr_own_load(const ftmr_schedule *schedule, double now, ftmr_
     const double spent = schedule->running_since > 0 ? now - schedule->running_since : 0;
     size_t unused = 0;
     *model = schedule->model;
-    double left = spent > 0 && model->tasks > 0
-                      ? ftmr_model_predict(model, schedule->running_weight) - spent
-                      : -spent;
+    double left =
+        (spent > 0 && model->tasks > 0 ? ftmr_model_predict(model, schedule->running_weight) : 0) -
+        spent;
     if (left < 0)
         ftmr_model_observe(model, schedule->running_weight, spent + (left = -left));
     for (size_t i = schedule->next; i < schedule->queue.count && model->tasks > 0; i++)
@@ -140,7 +140,7 @@ FTMR_FN uint32_t ftmr_task_to_give(ftmr_schedule *schedule, const ftmr_model *mo
         helper->seconds_per_weight > own->seconds_per_weight && own->seconds_per_weight > 0;
     const double there =
         lending + (is_slower ? here * helper->seconds_per_weight / own->seconds_per_weight : here);
-    if (lending > here ||
+    if (lending > here / 2 ||
         helper->seconds_left + there + FTMR_LEAST_GAIN_SECONDS > own->seconds_left)
         return FTMR_NO_BIT;
     helper->seconds_left += (float)there;

@@ -23,15 +23,14 @@ FTMR_FN void ftmr_report(ftmr_coordinator *co, ftmr_outcome outcome)
 }
 
 /* Only a whole entry can be compared with the ledger. So where some of its tasks run again, the
- * ranks that ran the others give their digests once more. */
-FTMR_FN void ftmr_report_old_digests(ftmr_coordinator *co, const ftmr_stage *stage)
+ * ranks that ran the others give their outcomes once more. */
+FTMR_FN void ftmr_report_old_outcomes(ftmr_coordinator *co, const ftmr_stage *stage)
 {
-    FTMR_EACH (old, stage->own_digests) {
+    FTMR_EACH (old, stage->own_outcomes) {
         const ftmr_range tasks = ftmr_tasks_in_entry(stage, ftmr_entry_of(stage, old->first));
-        if (stage->finished && !ftmr_is_rechecking(stage) &&
-            !ftmr_bits_has(&stage->todo, old->first) &&
+        if (!ftmr_is_rechecking(stage) && !ftmr_bits_has(&stage->todo, old->first) &&
             ftmr_bits_next(&stage->todo, tasks.first) < tasks.end)
-            ftmr_report(co, *old);
+            ftmr_report(co, ftmr_copy_outcome(co->status, old));
     }
 }
 

@@ -78,11 +78,13 @@ FTMR_FN void ftmr_give_task(ftmr_coordinator *co, uint32_t task, int rank)
     /* An injected fault must come even if the task that it was meant for has gone. */
     if (stage->call.inputs[0]->origin == FTMR_FROM_FILES)
         ftmr_pass_point(co->injector, FTMR_AT_READ);
-    ftmr_pass_point(co->injector, stage->call.output_path ? FTMR_AT_OUTPUT
-                                  : stage->call.groups    ? FTMR_AT_REDUCE
-                                                          : FTMR_AT_MAP);
+    ftmr_pass_point_times(co->injector,
+                          stage->call.output_path ? FTMR_AT_OUTPUT
+                          : stage->call.groups    ? FTMR_AT_REDUCE
+                                                  : FTMR_AT_MAP,
+                          1U << stage->joining);
     if (stage->outputs[0])
-        ftmr_pass_point(co->injector, FTMR_AT_SHUFFLE);
+        ftmr_pass_point_times(co->injector, FTMR_AT_SHUFFLE, 1U << stage->joining);
 }
 
 /* After a wave that has brought all loads. */

@@ -145,12 +145,12 @@ FTMR_FN void ftmr_tell_of_task(ftmr_coordinator *co, ftmr_stage *stage, ftmr_vot
         note.body = ftmr_str_of(&vote, sizeof vote);
         ftmr_add_note(co->status, &co->reports.notes, note, ftmr_view(&result));
     } else if (!vote.abstains) {
-        if (stage->entry_shift && vote.task < stage->tasks && !ftmr_is_rechecking(stage))
-            FTMR_PUSH(co->status, stage->own_digests, outcome);
         if (result.count > 3 && !stage->finished) {
             outcome.result = result;
             result.at = NULL;
         }
+        if (stage->entry_shift && vote.task < stage->tasks && !ftmr_is_rechecking(stage))
+            FTMR_PUSH(co->status, stage->own_outcomes, ftmr_copy_outcome(co->status, &outcome));
         ftmr_report(co, outcome);
     }
     free(result.at);

@@ -51,7 +51,9 @@ FTMR_FN uint16_t ftmr_send_blocks(ftmr_coordinator *co, const ftmr_stage *stage,
             ? 1
             : ftmr_holders_to_serve(&co->votes, ftmr_count_runners(members, stage, task),
                                     ftmr_place_among_runners(members, stage, task, members->rank));
-    uint64_t flip = stage->outputs[0] ? ftmr_pass_point(co->injector, FTMR_AT_SHUFFLE) : 0;
+    uint64_t flip = stage->outputs[0]
+                        ? ftmr_pass_point_times(co->injector, FTMR_AT_SHUFFLE, 1U << stage->joining)
+                        : 0;
     ftmr_flip_in_pieces(&co->store->pager, stage->call.outputs[0], &emitters[0].sealed, flip,
                         false);
     co->reports.unreported_bytes += bytes;

@@ -33,12 +33,15 @@ FTMR_FN bool ftmr_is_interrupted(const ftmr_coordinator *co)
            ftmr_knows_of_death(&co->transport);
 }
 
-/* Waves come often early and late in a stage, when tasks may have to move. */
-FTMR_FN void ftmr_time_next_wave(ftmr_reports *reports, double now, double spent, double left)
+/* Waves come often early and late in a stage, when tasks may have to move; and often enough for a
+ * checkpoint to have nearly all that is done. */
+FTMR_FN void ftmr_time_next_wave(ftmr_coordinator *co, double now, double spent, double left)
 {
-    const double pause = left > 0 && left / 3 < spent ? left / 3 : spent;
-    reports->next_wave = now + (pause < FTMR_MOST_WAVE_SECONDS ? pause : FTMR_MOST_WAVE_SECONDS) +
-                         FTMR_LEAST_WAVE_SECONDS;
+    const double limits[] = {left > 0 ? left / 3 : spent, co->checkpoints->interval_seconds / 16,
+                             FTMR_MOST_WAVE_SECONDS};
+    for (size_t i = 0; i < sizeof limits / sizeof *limits; i++)
+        spent = limits[i] < spent ? limits[i] : spent;
+    co->reports.next_wave = now + spent + FTMR_LEAST_WAVE_SECONDS;
 }
 
 FTMR_FN void ftmr_join_if_due(ftmr_coordinator *co, double now, bool is_waiting)
@@ -84,7 +87,7 @@ FTMR_FN void ftmr_balance(ftmr_coordinator *co, double now)
         ftmr_give_tasks(co, now);
     /* The next follows at once if it has the loads to bring, or has tasks to commit. */
     reports->follows = (is_uneven && !has_loads) || (reports->delayed.count && !reports->follows);
-    ftmr_time_next_wave(reports, now, reports->follows ? 0 : now - co->schedule.started,
+    ftmr_time_next_wave(co, now, reports->follows ? 0 : now - co->schedule.started,
                         (double)load.most * 1e-6);
     reports->next_idle_wave = is_uneven ? now + FTMR_LEAST_WAVE_SECONDS : 0;
     reports->tells_load = is_uneven;

@@ -13,9 +13,9 @@ FTMR_FN void ftmr_start_work(ftmr_coordinator *co, ftmr_stage *stage)
     co->round.stage = stage;
     co->known_tasks.count = 0;
     ftmr_list_known(stage, &co->known_tasks);
-    ftmr_time_next_wave(&co->reports, now + FTMR_LEAST_WAVE_SECONDS, 0, 0);
+    ftmr_time_next_wave(co, now + FTMR_LEAST_WAVE_SECONDS, 0, 0);
     if (co->members.execution == FTMR_RUN_ONCE)
-        ftmr_report_old_digests(co, stage);
+        ftmr_report_old_outcomes(co, stage);
     else
         ftmr_open_ballots(&co->votes, stage);
     ftmr_lend_to_runners(co, stage);

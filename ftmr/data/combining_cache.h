@@ -159,7 +159,9 @@ FTMR_HOT void ftmr_drain_small(ftmr_emitter *emitter, const ftmr_shape *shape, b
     size_t slots_to_empty = 0;
     if (!flush && emitter->waiting < FTMR_SMALL_BATCH)
         return;
-    if (shape->combine && !combiner->limit && !combiner->pause_pages && emitter->waiting)
+    if (shape->combine && !combiner->limit && !combiner->pause_pages &&
+        emitter->waiting >=
+            (emitter->placement.is_version_1 ? 1 : FTMR_SMALL_BATCH)) /* Or it would not pay. */
         ftmr_cache_start(emitter, slot_bytes, FTMR_CACHE_LEAST_LOG2);
     const ftmr_index index = emitter->table.index;
     if (shape->combine && combiner->limit) {

@@ -26,7 +26,7 @@ typedef struct {
     uint32_t parts; /* A user's partitioner is taken modulo this. */
     uint64_t hash_scale, part_scale;
     const ftmr_ranges *ranges;
-    bool counts_pages; /* Even where that shows in the rounding, as in checkpoints of version 1. */
+    bool is_version_1; /* It combines just as that did, or its digests would differ. */
 } ftmr_placement;
 
 /* The part of an emitter that a checkpoint in the middle of a task keeps, besides its table. */
@@ -213,7 +213,7 @@ FTMR_HOT void ftmr_lane_put(ftmr_emitter *emitter, const ftmr_shape *shape, uint
 FTMR_FN void ftmr_pause_combining(ftmr_emitter *emitter)
 {
     ftmr_combiner *combiner = &emitter->combiner;
-    combiner->pause_pages = ftmr_rounds(emitter->shape) && !emitter->placement.counts_pages
+    combiner->pause_pages = ftmr_rounds(emitter->shape) && !emitter->placement.is_version_1
                                 ? UINT64_MAX
                                 : 16 * FTMR_MIB / emitter->page_bytes
                                       << ftmr_min(combiner->pauses++, 8);

@@ -10,8 +10,8 @@
 FTMR_FN void ftmr_wind_up(ftmr_job *job, const void *context, ftmr_bytes *answer)
 {
     ftmr_coordinator *co = &job->coordinator;
-    const ftmr_status *outcome = (const ftmr_status *)context;
-    (void)answer;
+    const ftmr_status *outcome = &job->outcome;
+    (void)context, (void)answer;
     ftmr_clear_progress(co);
     ftmr_announce_recovery(co);
     if (!job->backend.saves || job->checkpoints.lock >= 0) /* Or it may be another copy's. */
@@ -52,23 +52,24 @@ FTMR_FN int ftmr_close(ftmr_job *job)
     job->checkpoints.enabled = false;
     co->is_closing = true;
     job->lineage.signature = 0;
-    ftmr_synchronise(co);            /* No rank may still be writing when the files are removed. */
-    ftmr_status outcome = FTMR_ZERO; /* No later error changes it. */
-    ftmr_end_with(&outcome, co->halted, "%s",
-                  co->round.agreed.status.code ? co->round.agreed.status.message
-                                               : job->status.message);
+    ftmr_synchronise(co); /* No rank may still be writing when the files are removed. */
+    const int code = co->halted;
+    if (code)
+        ftmr_end_with(&job->outcome, code, "%s",
+                      co->round.agreed.status.code ? co->round.agreed.status.message
+                                                   : job->status.message);
     bool told_of_signal = co->was_signalled;
     for (bool sent = !job->settings.report.text[0] && !job->settings.trace.text[0]; !sent;
          sent = ftmr_end_round(co))
         ftmr_send_metrics(co);
     if (!co->halted)
         ftmr_tell_of_unmet_faults(&job->injector, co->members.ranks, ftmr_leads(&co->members));
-    ftmr_ask_leader(job, ftmr_wind_up, &outcome);
+    ftmr_ask_leader(job, ftmr_wind_up, NULL);
     ftmr_transport_agree_to_leave(&co->transport);
     ftmr_copier_stop(&job->checkpoints.copier);
     ftmr_free_job(job);
-    ftmr_process_leave(outcome.code, told_of_signal);
-    return outcome.code;
+    ftmr_process_leave(code, told_of_signal);
+    return code;
 }
 
 #endif

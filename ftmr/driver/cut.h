@@ -17,6 +17,9 @@ enum { FTMR_MOST_SOURCE_ENTRIES = 1024, FTMR_MOST_DATASET_ENTRIES = 64 };
  * they get coarse ones. */
 enum { FTMR_FEW_RECORDS_IN_A_GRAIN = 1024, FTMR_FEW_BYTES_IN_A_GRAIN = 16384 };
 
+/* A task makes a block for each partition, so it should last this long for each. */
+#define FTMR_TASK_SECONDS_PER_PARTITION 1e-5
+
 /* ---- The job */
 
 FTMR_FN uint32_t ftmr_parts_for(uint64_t input_bytes, size_t ranks)
@@ -101,7 +104,7 @@ FTMR_FN uint64_t ftmr_split_bytes_for(uint64_t input_bytes, uint32_t parts)
     return ftmr_max(bytes, input_bytes / (FTMR_MOST_TASKS / 64));
 }
 
-/* These three return the stage's grains. */
+/* This and the other two return the stage's grains. */
 FTMR_FN uint64_t ftmr_cut_files(ftmr_stage *stage, uint64_t given_bytes)
 {
     const ftmr_layout *layout = &stage->lineage->layout;
@@ -131,7 +134,25 @@ FTMR_FN uint64_t ftmr_cut_numbers(ftmr_stage *stage)
     return grains;
 }
 
-FTMR_FN uint64_t ftmr_cut_datasets(ftmr_stage *stage)
+/* In a loop, tasks that were too short the last time are joined, down to two for each rank. A
+ * restart cuts them as the journal has them. */
+FTMR_FN uint32_t ftmr_choose_joining(const ftmr_stage *stage, const ftmr_stage *last,
+                                     uint32_t tasks)
+{
+    const ftmr_job *job = stage->lineage->job;
+    const ftmr_members *members = &job->coordinator.members;
+    const double wanted = job->lineage.layout.partitions * FTMR_TASK_SECONDS_PER_PARTITION + 1e-4;
+    ftmr_str journal = job->checkpoints.journal.to_replay;
+    if (journal.size)
+        return (uint32_t)ftmr_min(ftmr_take_entry(&journal).joining, ftmr_log2_up(tasks));
+    if (!last || last->work_seconds <= 0 || members->replicas > 1 ||
+        job->lineage.layout.is_version_1)
+        return 0;
+    return ftmr_shift_for(
+        tasks, members->plan.workers * ftmr_max(2, (size_t)(last->work_seconds / wanted)), 16);
+}
+
+FTMR_FN uint64_t ftmr_cut_datasets(ftmr_stage *stage, const ftmr_stage *last)
 {
     const ftmr_layout *layout = &stage->lineage->layout;
     const ftmr_call *call = &stage->call;
@@ -145,17 +166,21 @@ FTMR_FN uint64_t ftmr_cut_datasets(ftmr_stage *stage)
         stage->grain_shift = layout->part_shift;
     if (!is_single && stage->grain_shift < layout->partition_shift)
         stage->task_shift = layout->partition_shift - stage->grain_shift;
+    if (!is_single)
+        stage->task_shift += stage->joining = ftmr_choose_joining(
+            stage, last, ftmr_runs_in(layout->grains, stage->grain_shift + stage->task_shift));
     return layout->grains >> stage->grain_shift;
 }
 
-FTMR_FN void ftmr_cut_tasks(ftmr_stage *stage)
+/* `last` is the latest stage of the same name, or NULL. */
+FTMR_FN void ftmr_cut_tasks(ftmr_stage *stage, const ftmr_stage *last)
 {
     ftmr_job *job = stage->lineage->job;
     const ftmr_origin origin = stage->call.inputs[0]->origin;
     uint64_t grains = origin == FTMR_FROM_FILES ? ftmr_cut_files(stage, job->settings.split_bytes)
                       : origin == FTMR_FROM_NUMBERS ? ftmr_cut_numbers(stage)
                       : origin == FTMR_FROM_MEMORY  ? (uint64_t)job->coordinator.members.ranks
-                                                    : ftmr_cut_datasets(stage);
+                                                    : ftmr_cut_datasets(stage, last);
     if (grains > FTMR_MOST_TASKS) {
         ftmr_end_with(&job->status, FTMR_FAILED,
                       "FTMR_SPLIT_SIZE=%" PRIu64 " would make %" PRIu64 " tasks; the limit is %d",

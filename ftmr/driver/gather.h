@@ -50,7 +50,9 @@ FTMR_FN void ftmr_gather_record(const void *context, ftmr_record record, ftmr_vi
         task->result.tallies.at[0] = selection->most;
     }
     /* Judged by this partition's share, so that the refusal comes before the memory has gone. */
-    if (bytes->count > ftmr_max(2 * FTMR_MOST_RESULT_BYTES / stage->tasks, 64 * FTMR_MIB))
+    if (bytes->count >
+        ftmr_max(2 * FTMR_MOST_RESULT_BYTES / ftmr_min(stage->tasks, stage->lineage->layout.parts),
+                 64 * FTMR_MIB))
         ftmr_fail(task,
                   "dataset %s is too large to gather to every rank: the limit is 1 GiB, spread "
                   "over its partitions",

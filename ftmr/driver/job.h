@@ -11,6 +11,7 @@ struct ftmr_job {
     const char *built_for; /* First, so that code built for another backend can tell. */
     ftmr_backend backend;
     ftmr_status status;
+    ftmr_status outcome; /* As agreed at the close. No later error changes it. */
     ftmr_settings settings;
     ftmr_injector injector;
     ftmr_metrics metrics;
@@ -131,9 +132,9 @@ FTMR_FN void ftmr_free_lineage(ftmr_lineage *lineage)
         ftmr_stage *stage = *each;
         ftmr_forget_task_results(stage);
         ftmr_result_free(&stage->result);
-        void *lists[] = {stage->parameters.at,  stage->known.at,       stage->digests,
-                         stage->todo.at,        stage->own_digests.at, stage->rechecks.at,
-                         stage->unconfirmed.at, stage->marks.at,       stage};
+        void *lists[] = {stage->parameters.at,  stage->known.at,        stage->digests,
+                         stage->todo.at,        stage->own_outcomes.at, stage->rechecks.at,
+                         stage->unconfirmed.at, stage->marks.at,        stage};
         FTMR_FREE_ALL(lists);
     }
     free(lineage->datasets.at);

@@ -79,14 +79,14 @@ FTMR_FN void ftmr_write_report(FILE *file, const ftmr_job *job)
          at += strlen(job->checkpoints.journal.command.at + at) + 1)
         ftmr_json_string(file, at ? ", " : "", job->checkpoints.journal.command.at + at);
     ftmr_json_string(file, "],\n  \"backend\": ", job->backend.name);
-    ftmr_json_string(file, ",\n  \"message\": ", ftmr_ok(job) ? "" : job->status.message);
+    ftmr_json_string(file, ",\n  \"message\": ", job->outcome.message);
     ftmr_json_number(file, ",\n  \"elapsed_seconds\": ", ftmr_seconds() - job->metrics.opened);
     ftmr_json_number(file, ",\n  \"skew\": ", skew);
     fprintf(file,
             ",\n  \"status\": %d,\n  \"partitions\": %" PRIu32 ",\n  \"deaths\": %" PRIu32
             ",\n  \"partitions_restored_from_memory\": %" PRIu32
             ",\n  \"partitions_restored_from_checkpoints\": %" PRIu32 ",\n  \"total\": {",
-            job->coordinator.halted, job->lineage.layout.parts,
+            job->outcome.code, job->lineage.layout.parts,
             (uint32_t)job->coordinator.members.ranks -
                 ftmr_bits_count(&job->coordinator.members.live),
             job->coordinator.recovered.from_memory, job->coordinator.recovered.from_disk);

@@ -54,15 +54,17 @@ FTMR_FN ftmr_stage *ftmr_new_stage(ftmr_job *job, const ftmr_call *call)
     stage->started = ftmr_seconds();
     stage->work_before = job->lineage.work_seconds;
     stage->random_seed = ftmr_fingerprint_text(job->settings.seed, call->name);
-    for (size_t id = stage->id; id-- && !stage->repeat;)
+    const ftmr_stage *last = NULL;
+    for (size_t id = stage->id; id-- && !last;)
         if (!strcmp(job->lineage.stages.at[id]->call.name, call->name))
-            stage->repeat = job->lineage.stages.at[id]->repeat + 1;
+            last = job->lineage.stages.at[id];
+    stage->repeat = last ? last->repeat + 1 : 0;
     FTMR_PUSH(status, job->lineage.stages, stage);
     ftmr_bytes_add(status, &stage->parameters, call->parameters.data, call->parameters.size);
     stage->call.parameters = ftmr_view(&stage->parameters);
     if (call->run) {
         ftmr_fix_layout(job);
-        ftmr_cut_tasks(stage);
+        ftmr_cut_tasks(stage, last);
     }
     stage->signature = ftmr_sign_call(stage);
     ftmr_note_call(&job->lineage, call->name, stage->signature);
@@ -111,7 +113,7 @@ FTMR_FN void ftmr_forget_stage(ftmr_stage *stage)
     ftmr_forget_task_results(stage);
     ftmr_result_free(&stage->result);
     stage->results = FTMR_NEW(&job->status, ftmr_bytes, stage->entries);
-    stage->own_digests.count = 0;
+    stage->own_outcomes.count = 0;
     stage->known.count = stage->rechecks.count = stage->marks.count = stage->result_bytes = 0;
     stage->attempted = stage->finished = stage->on_trial = stage->refuted = false;
     FTMR_EACH_OUTPUT (dataset, stage) {

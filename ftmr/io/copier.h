@@ -55,6 +55,7 @@ typedef struct {
     ftmr_status status; /* Apart from the job's, which is not the thread's to touch. */
     ftmr_buffer buffer;
     uint64_t journal_bytes; /* 0 unless the file has all that was meant for it. */
+    int last_error;
 } ftmr_copier;
 
 FTMR_FN void ftmr_copier_beat(ftmr_copier *copier)
@@ -175,7 +176,7 @@ FTMR_FN bool ftmr_write_checkpoint_file(ftmr_copier *copier, ftmr_batch *batch,
 FTMR_FN bool ftmr_extend_journal(ftmr_copier *copier, ftmr_batch *batch, const ftmr_file_op *op,
                                  const char *path)
 {
-    errno = EAGAIN;
+    errno = copier->last_error;
     ftmr_appender to = {copier->journal_bytes ? ftmr_open_file(path, O_WRONLY, 0) : -1,
                         copier->journal_bytes, 0};
     bool good = to.file >= 0 && ftmr_append_frame(copier, &to, op->pieces.at, batch->spill_file) &&
@@ -208,7 +209,7 @@ FTMR_FN void ftmr_run_batch(ftmr_copier *copier, ftmr_batch *batch)
                          ? ftmr_extend_journal
                          : ftmr_write_checkpoint_file)(copier, batch, op, path.text)) {
             copier->journal_bytes = 0;
-            batch->error = errno ? errno : EIO;
+            copier->last_error = batch->error = errno ? errno : EIO;
             break;
         }
     }

@@ -38,8 +38,9 @@ typedef struct {
     const char *name;
     uint64_t signature;
     bool finished;
-    ftmr_str known; /* A bit for each task that has a digest. */
-    ftmr_str tasks; /* The digests, and what follows them. */
+    uint64_t joining; /* How its tasks were cut; see driver/cut.h. */
+    ftmr_str known;   /* A bit for each entry of its ledger that has a digest. */
+    ftmr_str tasks;   /* The digests, and what follows them. */
 } ftmr_journal_entry;
 
 FTMR_FN ftmr_journal_entry ftmr_take_entry(ftmr_str *stages)
@@ -48,7 +49,9 @@ FTMR_FN ftmr_journal_entry ftmr_take_entry(ftmr_str *stages)
     entry.name = ftmr_unpack_text(stages);
     entry.signature = ftmr_unpack_number(stages);
     entry.tasks = ftmr_unpack_bytes(stages);
-    entry.finished = ftmr_unpack_number(&entry.tasks) != 0;
+    entry.joining = ftmr_unpack_number(&entry.tasks);
+    entry.finished = entry.joining % 2;
+    entry.joining /= 2;
     entry.known = ftmr_unpack_bytes(&entry.tasks);
     return entry;
 }

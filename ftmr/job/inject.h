@@ -13,14 +13,16 @@ typedef struct {
     bool loses_data; /* At the end of this round. */
 } ftmr_injector;
 
-/* Returns a random number if a bit is to be flipped here, and otherwise 0. */
-FTMR_FN uint64_t ftmr_pass_point(ftmr_injector *injector, ftmr_point point)
+/* Returns a random number if a bit is to be flipped here, and otherwise 0. Tasks that have been
+ * joined pass a point as many times as they would have apart, so that timing does not move a fault.
+ */
+FTMR_FN uint64_t ftmr_pass_point_times(ftmr_injector *injector, ftmr_point point, uint64_t times)
 {
-    uint64_t visit = ++injector->visits[point], flip = 0;
+    uint64_t visit = injector->visits[point] += times, flip = 0;
     for (size_t i = 0; i < injector->settings->fault_count; i++) {
         const ftmr_fault *fault = &injector->settings->faults[i];
         if (fault->point != (uint64_t)point || fault->rank != (uint64_t)injector->rank ||
-            (fault->visit && fault->visit != visit))
+            (fault->visit && visit - fault->visit >= times))
             continue;
         if (fault->action == FTMR_FAULT_FLIP)
             flip = ftmr_fingerprint_number(injector->settings->seed + fault->rank, visit) | 1;
@@ -32,6 +34,11 @@ FTMR_FN uint64_t ftmr_pass_point(ftmr_injector *injector, ftmr_point point)
                                                           : SIGSTOP);
     }
     return flip;
+}
+
+FTMR_HOT uint64_t ftmr_pass_point(ftmr_injector *injector, ftmr_point point)
+{
+    return ftmr_pass_point_times(injector, point, 1);
 }
 
 /* Or a user might believe that a job had survived what never happened. */

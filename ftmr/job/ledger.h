@@ -72,6 +72,13 @@ FTMR_FN void ftmr_outcomes_free(ftmr_outcomes *outcomes)
     FTMR_LIST_FREE(*outcomes);
 }
 
+FTMR_FN ftmr_outcome ftmr_copy_outcome(ftmr_status *status, const ftmr_outcome *outcome)
+{
+    ftmr_outcome copy = {outcome->first, outcome->count, outcome->digest, FTMR_ZERO};
+    ftmr_bytes_add(status, &copy.result, outcome->result.at, outcome->result.count);
+    return copy;
+}
+
 FTMR_FN void ftmr_pack_outcome(ftmr_status *status, const ftmr_outcome *outcome, ftmr_bytes *packed)
 {
     ftmr_bytes_add(status, packed, outcome, offsetof(ftmr_outcome, result));
@@ -227,6 +234,8 @@ FTMR_FN void ftmr_forget_task_results(ftmr_stage *stage)
     free(stage->results);
     stage->results = NULL;
     ftmr_outcomes_free(&stage->fragments);
+    FTMR_EACH (outcome, stage->own_outcomes)
+        FTMR_LIST_FREE(outcome->result);
 }
 
 /* The bytes in the result of one entry of an unfinished stage, as an object. */

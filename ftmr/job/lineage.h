@@ -126,9 +126,9 @@ struct ftmr_stage {
     ftmr_bytes parameters;
     uint32_t id, repeat; /* How many earlier stages have its name. */
     uint32_t tasks, all_tasks;
-    uint32_t grains; /* A task is 2^task_shift of these; */
-    uint32_t task_shift;
-    uint32_t grain_shift; /* and over datasets, one is 2^grain_shift of the layout's. */
+    uint32_t grains;              /* A task is 2^task_shift of these; */
+    uint32_t task_shift, joining; /* The latter is the part of that which timing has chosen. */
+    uint32_t grain_shift;         /* and over datasets, one is 2^grain_shift of the layout's. */
     uint64_t signature, grain_bytes,
         split_bytes; /* The latter are of files: a grain's, a task's. */
     ftmr_dataset *outputs[FTMR_SIDES];
@@ -147,8 +147,8 @@ struct ftmr_stage {
     ftmr_digest *digests;
     ftmr_bytes *results;
     size_t result_bytes;
-    ftmr_outcomes fragments;   /* Of entries that are not whole yet. */
-    ftmr_outcomes own_digests; /* Of the tasks that this rank has run, if those share entries. */
+    ftmr_outcomes fragments;    /* Of entries that are not whole yet. */
+    ftmr_outcomes own_outcomes; /* Of this rank's tasks, if those share entries; in any order. */
     ftmr_result result;
     FTMR_LIST(ftmr_mark) marks; /* Of the first task in each of the first so many entries. */
 

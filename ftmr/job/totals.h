@@ -127,6 +127,26 @@ FTMR_INLINE ftmr_str ftmr_far_slots(const ftmr_slots *slots)
     return ftmr_str_of(slots->far.at, slots->far.count * sizeof *slots->far.at);
 }
 
+/* Gives them the one form that their amounts have, whenever they were sorted: for a digest. */
+FTMR_FN void ftmr_normalise_slots(ftmr_status *status, ftmr_slots *slots, bool is_real)
+{
+    ftmr_sort_slots(status, slots, is_real);
+    const ftmr_slots former = *slots;
+    memset(&slots->far, 0, sizeof slots->far);
+    for (size_t i = ftmr_min(former.count, FTMR_NEAR_SLOTS); i < former.count + former.far.count;
+         i++) {
+        const ftmr_far_slot near = {i, i < former.count ? former.at[i] : 0};
+        const ftmr_far_slot each = i < former.count ? near : former.far.at[i - former.count];
+        if (each.amount)
+            FTMR_PUSH(status, slots->far, each);
+    }
+    free(former.far.at);
+    slots->sorted = slots->far.count;
+    for (slots->count = ftmr_min(former.count, FTMR_NEAR_SLOTS);
+         slots->count && !slots->at[slots->count - 1];)
+        slots->count--;
+}
+
 /* Of slots that are sorted. */
 FTMR_FN uint64_t ftmr_amount_in(const ftmr_slots *slots, size_t slot)
 {

@@ -45,6 +45,7 @@ FTMR_HOT void ftmr_files_ftmr_each(ftmr_task *task, ftmr_visit visit, const void
 {
     ftmr_in *in = &task->in;
     for (ftmr_split split = ftmr_split_of(task); ftmr_split_next(task, &split);) {
+        ftmr_stop_in_grain(task);
         if (ftmr_admit(task) != FTMR_RUN_RECORD)
             continue;
         if (in->file->size >= FTMR_MOST_RECORD_BYTES)

@@ -117,7 +117,8 @@ FTMR_FN void ftmr_emit_records(ftmr_task *task)
     }
     ftmr_bytes_add(task->status, &task->result.bytes, task->shares.at, task->shares.count);
     task->shares.count = 0;
-    uint64_t flip = ftmr_pass_point(task->injector, call->groups ? FTMR_AT_REDUCE : FTMR_AT_MAP);
+    uint64_t flip = ftmr_pass_point_times(
+        task->injector, call->groups ? FTMR_AT_REDUCE : FTMR_AT_MAP, 1U << stage->joining);
     ftmr_flip_in_pieces(task->pager, call->outputs[0], &task->emitters[0].sealed, flip, true);
     if (call->sample) {
         ftmr_take_samples(task, &task->emitters[call->sampled_side].sealed);
@@ -134,6 +135,10 @@ FTMR_FN ftmr_digest ftmr_run_callback(ftmr_task *task)
     else
         ftmr_emit_records(task);
     ftmr_refuse_stray_call(task);
+    if (!task->stage->lineage->layout.is_version_1) {
+        ftmr_normalise_slots(task->status, &task->result.tallies, false);
+        ftmr_normalise_slots(task->status, &task->result.totals, true);
+    }
     return ftmr_digest_blocks(task);
 }
 

@@ -1,6 +1,6 @@
 # The benchmarks, included by the Makefile. RUNS sets how many rounds count, and ONLY picks jobs.
 
-BENCHES := bench bench-release bench-sweep bench-matrix bench-faults bench-science bench-paper
+BENCHES := bench bench-release bench-sweep bench-matrix bench-faults bench-science bench-paper bench-scale
 .PHONY: $(BENCHES) bench-setup bench-programs
 
 bench: bench-setup
@@ -17,15 +17,23 @@ bench-matrix: bench-setup
 bench-release bench-faults bench-science bench-paper: bench-%: bench-setup
 	@test/bench/$*.sh $(BUILD)
 
+bench-scale: $(BUILD)/sim/scale
+	$(SETUP) bench
+	@test/bench/scale.sh $(BUILD) $(or $(SIMULATED_RANKS),64 256 1024 4096)
+
 bench-setup:
 	$(SETUP) build bench
 	$(AGAIN) bench-programs
 
-bench-programs: all $(BUILD)/gen $(BUILD)/mrmpi_peer $(foreach backend,$(BACKENDS),$(BUILD)/$(backend)/jobs) $(BUILD)/$(MAIN_BACKEND)/scenario $(BUILD)/sabotage.so
+bench-programs: all $(BUILD)/gen $(BUILD)/mrmpi_peer $(foreach backend,$(BACKENDS),$(BUILD)/$(backend)/jobs) $(addprefix $(BUILD)/$(MAIN_BACKEND)/,scenario sleeping_loop) $(BUILD)/sabotage.so
 
 $(BUILD)/%/jobs: test/bench/jobs.c $(HEADERS) $(BUILD)/flags
 	@mkdir -p $(@D); echo "cc $@"
 	@$(COMPILE) $(flag_$*)
+
+$(BUILD)/%/sleeping_loop: test/bench/sleeping_loop.c $(HEADERS) $(BUILD)/flags
+	@mkdir -p $(@D); echo "cc $@"
+	@$(COMPILE) -D_GNU_SOURCE $(flag_$*)
 
 # Debian's MR-MPI is built for the system's Open MPI.
 $(BUILD)/mrmpi_peer: test/bench/mrmpi_peer.c test/bench/mrmpi_capi.cpp

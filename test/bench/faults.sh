@@ -7,21 +7,32 @@ ROOT=$(realpath "$(dirname "$0")/../..")
 # shellcheck source=test/bench/trouble.sh
 source "$ROOT/test/bench/trouble.sh"
 
-# Each takes about ten seconds on two cores.
-declare -A long=([wordcount]="zipf zipf zipf zipf zipf zipf" [pagerank]="--iterations 60 rmat20" [sort]="records records")
-declare -A short=([wordcount]="zipf" [pagerank]="--iterations 10 rmat20")
-input zipf && input rmat20 && input records
+make_rmat21x12() { "$BUILD/gen" rmat 21 12 1; }
+input zipf && input records && input rmat20 && input rmat22 && input reads.fq
+[[ -e rmat21x12 ]] || make_rmat21x12 >rmat21x12
+declare -A long=([wordcount]="zipf zipf zipf zipf" [pagerank]="--iterations 30 rmat21x12" [sort]="records records records"
+    [bfs]="--source $(busiest_source rmat22) rmat22 rmat22 rmat22")
+declare -A short=([wordcount]="zipf" [pagerank]="--iterations 10 rmat20" [sort]="records"
+    [bfs]="--source $(busiest_source rmat22) rmat22" [components]="rmat20" [kmers]="-k 31 reads.fq")
 
 each_second() { FTMR_CHECKPOINT_INTERVAL=1s backend=abort-restart plain; }
 overheads() {
-    for job in wordcount pagerank sort; do
+    for job in wordcount pagerank; do
         choose "$job" "${long[$job]}"
         race off each_second plain
         alike off each_second plain
         echo "$job, $(median off) s on abort-restart with checkpoints off:" \
-            "a checkpoint each second $(over each_second off) (processor $(over each_second off 2)," \
-            "$(reported each_second '.total.bytes_checkpointed / 1e6 | floor') MB);" \
-            "ulfm-wc on defaults $(over plain off) (processor $(over plain off 2))"
+            "a checkpoint each second $(over each_second off), $(reported each_second '.total.bytes_checkpointed / 1e6 | floor') MB;" \
+            "ulfm-wc on defaults $(over plain off)"
+    done
+}
+
+other_samples() {
+    for job in sort bfs components kmers; do
+        choose "$job" "${short[$job]}"
+        race off plain
+        alike off plain
+        echo "$job, $(median off) s on abort-restart with checkpoints off: ulfm-wc on defaults $(over plain off)"
     done
 }
 
@@ -40,18 +51,42 @@ restarts() {
     done
 }
 
-# The share of the time is that of the undisturbed run just before.
-death_at() { kill_at "$1 * $(tail -n 1 "$ram/plain.runs" | cut -d' ' -f1)" && cp errors "$out.errors"; }
-with_copies() { death_at 0.75; }
-without_copies() { backend=ulfm-nwc death_at 0.75; }
+# The share of the time is that of the latest undisturbed run.
+one_death() { kill_at "0.7 * $(tail -n 1 "$ram/plain.runs" | cut -d' ' -f1)" && cp errors "$out.errors"; }
 deaths() {
     local ranks=4
-    for job in wordcount pagerank; do
+    for job in wordcount pagerank sort bfs; do
         choose "$job" "${long[$job]}"
-        race plain with_copies without_copies
-        alike plain with_copies without_copies
-        echo "$job, $(median plain) s on 4 ranks, one death at 75%: ulfm-wc $(over with_copies plain), ulfm-nwc $(over without_copies plain)"
-        sed 's/^/    /' "$ram"/with{,out}_copies.errors
+        DIGESTS_ONLY=1 race plain one_death
+        [[ $(grep digest "$ram/plain/_SUCCESS") == $(grep digest "$ram/one_death/_SUCCESS") ]]
+        echo "$job, $(median plain) s on 4 ranks, one death at 70%: $(over one_death plain); $(<"$ram/one_death.errors")"
+    done
+}
+
+reruns() {
+    local ranks=16
+    for job in sort bfs; do
+        choose "$job" "${short[$job]}"
+        RUNS=1 WARM_UP=plain race plain one_death
+        alike plain one_death
+        echo "$job on 16 ranks, one death at 70%: $(reported one_death '.total.tasks_redone') tasks ran again;" \
+            "reading its input has $(reported one_death '[.stages[] | select(.is_sample | not)][0].tasks')"
+    done
+}
+
+# slowest_stage RANKS WORKERS: over the ideal time, of a loop whose 6,000 keys each sleep for 4 ms.
+slowest_stage() {
+    launch "$1" sleeping_loop 6000 2 4000 2>/dev/null | awk -v ideal="$(calculate "24 / $2" %f)" '
+        $3 > most { most = $3 } END { printf "%.3f", most / ideal }'
+}
+
+sleepers() {
+    local count
+    for count in ${RANKS:-2 3 5 7 9 11 13 15 16 17 23 31 32 33}; do echo "$count ranks: $(slowest_stage "$count" "$count")"; done
+    for count in 8 16 33; do
+        echo "$count ranks: after one death $(FTMR_INJECT=kill:1:stage:1 slowest_stage "$count" $((count - 1)))," \
+            "after three $(FTMR_INJECT=kill:0:stage:1,kill:2:stage:1,kill:5:stage:1 slowest_stage "$count" $((count - 3)))," \
+            "after one with a spare $(FTMR_SPARES=1 FTMR_INJECT=kill:1:stage:1 slowest_stage $((count + 1)) "$count")"
     done
 }
 
@@ -101,4 +136,4 @@ spilling() {
 
 stages() { out=$ram/stages && launch 2 scenario empty "$out" 20000; }
 
-run_sections overheads restarts deaths balance replicas spilling stages
+run_sections overheads other_samples restarts deaths reruns sleepers balance replicas spilling stages

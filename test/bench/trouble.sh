@@ -10,7 +10,11 @@ choose() {
     read -ra arguments <<<"$2"
 }
 plain() { FTMR_REPORT=$out.json launch "$ranks" "$sample" -o "$out" "${arguments[@]}"; }
-over() { calculate "100 * ($(median "$1" "${3:-1}") / $(median "$2" "${3:-1}") - 1)" %+.1f%%; }
+# over A B: the median of how much longer A took than B, in the same round.
+over() {
+    paste "$ram/$1.runs" "$ram/$2.runs" | awk '{ print 100 * ($1 / $5 - 1) }' >"$ram/pairs.runs"
+    calculate "$(median pairs)" %+.1f%%
+}
 alike() { for other in "${@:2}"; do same "$ram/$1" "$ram/$other"; done; }
 reported() { jq -r "$2" "$ram/$1.json"; }
 

@@ -22,7 +22,7 @@ test_resuming_on_other_rank_counts() {
         interrupted_loop "$MAIN_BACKEND"
         resumes "$ranks"
         said 'resuming from a checkpoint: 199 stages'
-        jq -e '.total.tasks < 105 * 64' report
+        jq -e "$STAGES_RUN < 105" report
     done
 }
 
@@ -38,7 +38,7 @@ test_resuming_after_kills_in_each_scope() {
         FTMR_INJECT=kill:1:recover dies launch 3 scenario iterate out 2000
         FTMR_CHECKPOINT_INTERVAL=off FTMR_REPORT=report launch 2 scenario iterate out 2000
         same first out
-        jq -e '.partitions_restored_from_checkpoints >= 16 and .total.tasks < 1900 * 64' report
+        jq -e ".partitions_restored_from_checkpoints >= 16 and $STAGES_RUN < 1900" report
         rm -r out
     done
 }
@@ -97,7 +97,7 @@ test_a_checkpoint_that_does_not_match_is_kept() {
     "$BUILD/ftmr-run" --status | grep '199 stages done'
     FTMR_CHECKPOINT_DIR=$(echo .ftmr/kept-*) FTMR_REPORT=report launch 3 scenario iterate out 300
     same first out
-    jq -e '.total.tasks < 105 * 64 and .total.tasks_rechecked < 32' report
+    jq -e "$STAGES_RUN < 105 and .total.tasks_rechecked < 32" report
 }
 
 test_a_changed_input_is_refused() {
@@ -131,7 +131,7 @@ test_a_failing_checkpoint_disk_keeps_the_last_good_state() {
         FTMR_CHECKPOINT_INTERVAL=5000rec FTMR_INJECT=stop:1:stage:60 refused 'cannot write a checkpoint.*No space' \
             sabotage "0:$call:1+:ENOSPC,1:$call:1+:ENOSPC" launch 2 scenario iterate out 300
         resumes 2
-        jq -e '.total.tasks < 105 * 64' report
+        jq -e "$STAGES_RUN < 105" report
     done
 }
 
@@ -142,7 +142,7 @@ test_checkpoints_pass_through_a_local_disk_if_there_is_one() {
     rmdir "$disk"
     grep -q "write.$disk/ftmr-checkpoint" calls
     resumes 2
-    jq -e '.total.tasks < 105 * 64' report
+    jq -e "$STAGES_RUN < 105" report
 }
 
 test_a_rank_dies_with_the_holder_of_its_copy() {
@@ -151,7 +151,7 @@ test_a_rank_dies_with_the_holder_of_its_copy() {
     NO_THREADS=1 FTMR_CHECKPOINT_INTERVAL=5000rec FTMR_REPORT=report FTMR_INJECT=kill:1:stage:250,kill:2:stage:250 \
         survives launch 3 scenario iterate out 300
     same first out
-    jq -e '.partitions_restored_from_checkpoints > 0 and .total.tasks_redone < 50 * 64' report
+    jq -e '.partitions_restored_from_checkpoints > 0 and .total.tasks_redone < 50 * 16' report
 }
 
 # With FTMR_PARTITIONS=2: `scenario iterate out 6`, stopped in its fourth stage, and its output when

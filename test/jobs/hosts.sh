@@ -45,7 +45,7 @@ test_a_restart_skips_what_it_has_written() {
     EARLY=1 FTMR_REPORT=report launch 2 host pipeline
     said 'early is already complete'
     same wanted out
-    jq -e '.total.tasks <= 2 * 64 and .total.tasks_rechecked <= 16' report
+    jq -e "$STAGES_RUN <= 2 and .total.tasks_rechecked <= 16" report
 }
 
 # The last factor matters to one record, which no recheck need meet.

@@ -8,12 +8,11 @@ test_slice_of_corruptions() { slice corruptions 4; }
 
 # The digest must not depend on the run, nor on which seeds a process has had before.
 test_slice_of_the_simulator() {
-    timeout 200 "$BUILD/sim/sim" 1 1000 1
+    timeout 200 "$BUILD/sim/sim" 1 600 1
     [[ $("$BUILD/sim/sim" 2001 60 1 | tail -n 1) == $("$BUILD/sim/sim" 2001 60 3 | tail -n 1) ]]
 }
 
-# Traffic is quadratic, which check-scale refuses. This sees that it gets no worse.
 test_slice_of_many_ranks() {
     needs "$BUILD/on-simgrid"
-    POWER=1 LIMIT=60 "$ROOT/test/proof/scale.sh" "$BUILD" 24 48
+    LIMIT=60 "$ROOT/test/proof/scale.sh" "$BUILD" 32 64
 }

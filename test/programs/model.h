@@ -153,6 +153,8 @@ static void measure(reals_out out, plain_record record)
     double amount = ftmr_random_unit(out.task) / (double)(record.value % 1000 + 1);
     ftmr_add_tally(out.task, 0, checksum_of(record.key, record.value));
     ftmr_add(out.task, record.key % 3, amount);
+    ftmr_add(out.task, 1000000 + record.value % 5,
+             amount * (double)(ftmr_task_number(out.task) + ftmr_record_number(out.task)));
     reals_emit(out, record.key % 50021, amount);
 }
 FTMR_MAPPER(summarise, plain, reals, measure);
@@ -327,7 +329,8 @@ static void check(model *run, bool last)
            "its top");
     if (last)
         save(sums, run->output,
-             1 + (double)run->side_sum + reals_total(sums, 0) + reals_total(sums, 2));
+             1 + (double)run->side_sum + reals_total(sums, 0) + reals_total(sums, 2) +
+                 reals_total(sums, 1000001));
     free(top.at);
     reals_drop(sums);
 }

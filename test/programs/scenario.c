@@ -243,6 +243,48 @@ static void empty_stages(ftmr_job *job, const char *output, uint64_t count)
     save(none, output);
 }
 
+/* ---- All that could show how the records in ./in were shared among tasks */
+
+static void note_place(ftmr_task *task, sums_out out, uint64_t key)
+{
+    const double amount =
+        ftmr_random_unit(task) * (double)(1 + ftmr_task_number(task) + ftmr_record_number(task));
+    ftmr_add(task, 0, amount);
+    ftmr_add(task, 16000000 - key % 3, amount);
+    sums_emit(out, key % 100, amount);
+}
+
+static void place_line(sums_out out, ftmr_str line) { note_place(out.task, out, line.size); }
+FTMR_MAPPER(place_lines, ftmr_lines, sums, place_line);
+static void place_file(sums_out out, ftmr_whole_file file)
+{
+    note_place(out.task, out, file.contents.size);
+}
+FTMR_MAPPER(place_files, ftmr_files, sums, place_file);
+
+static void places(ftmr_job *job, const char *output, uint64_t whole_files)
+{
+    sums all = whole_files ? place_files(ftmr_read_files(job, ftmr_input("in")))
+                           : place_lines(ftmr_read_lines(job, ftmr_input("in")));
+    save(step(all, sums_total(all, 0) / sums_total(all, 16000000)), output);
+}
+
+/* ---- The first task has 100 slow records, and with a twist rank 1 dies meanwhile */
+
+static void plod(sums_out out, uint64_t number, double seconds)
+{
+    usleep((useconds_t)(seconds * 1e6 * (number < 100)));
+    if (twist && world_rank == 1 && number >= 100)
+        usleep(50000), raise(SIGKILL);
+    note_place(out.task, out, number);
+}
+FTMR_MAPPER(plod_on, ftmr_numbers, sums, plod, double);
+
+static void suspended(ftmr_job *job, const char *output, uint64_t milliseconds)
+{
+    save(plod_on(ftmr_count_to(job, 102400), (double)milliseconds / 1e3), output);
+}
+
 /* ---- Inside a host */
 
 static void arrays(ftmr_job *job, const char *output, uint64_t count)
@@ -299,7 +341,7 @@ int main(int argc, char **argv)
         {"long-task", long_task}, {"long-record", long_record}, {"uneven", uneven},
         {"empty", empty_stages},  {"arrays", arrays},           {"store", store},
         {"load", load},           {"nested", nested},           {"slow-loop", slow_loop},
-        {"one-key", one_key}};
+        {"one-key", one_key},     {"places", places},           {"suspended", suspended}};
     int threads, status = FTMR_USAGE;
     MPI_Init_thread(&argc, &argv, getenv("NO_THREADS") ? MPI_THREAD_SINGLE : MPI_THREAD_FUNNELED,
                     &threads);

@@ -29,8 +29,9 @@ static program draw_program(bool is_large)
     what.batch = what.records / (uint64_t)between(1, 24) + 1;
     what.steps = 1 + below(one_in(4) && !is_large ? 6 : 2);
     what.with_arrays = one_in(4);
-    what.partitions = one_in(50) ? 64 : partitions[below(sizeof partitions / sizeof *partitions)];
-    what.split_bytes = what.records * (1 + below(20)) + 1024;
+    what.partitions = one_in(50) ? (one_in(8) ? 300 : 64)
+                                 : partitions[below(sizeof partitions / sizeof *partitions)];
+    what.split_bytes = one_in(3) ? 0 : what.records * (1 + below(20)) + 1024;
     return what;
 }
 

@@ -213,7 +213,9 @@ TEST(each_task_is_given_to_as_many_ranks_as_must_run_it)
 
 TEST(the_idlest_rank_is_given_the_last_task_of_the_busiest)
 {
-    const ftmr_load loads[RANKS] = {{0, 1, 0}, {4, 2, 1}, {6, 3, 2}, {2.5F, 1, 1}};
+    ftmr_model unused;
+    const ftmr_load idle = ftmr_own_load(&(ftmr_schedule){0}, 1, &unused);
+    const ftmr_load loads[RANKS] = {idle, {4, 2, 1}, {6, 3, 2}, {2.5F, 1, 1}};
     const int helper_of[RANKS] = {FTMR_NOBODY, 3, 0, FTMR_NOBODY};
     ftmr_bytes notes = {0};
     for (int rank = 0; rank < RANKS; rank++)
@@ -300,7 +302,8 @@ TEST(slots_add_up_as_an_array_would)
             ftmr_add_to_slot(&status, &slots, (ftmr_far_slot){slot, ftmr_bits_of_real(amount)},
                              true);
         }
-        ftmr_sort_slots(&status, &slots, true);
+        ftmr_normalise_slots(&status, &slots, true);
+        assert_true(slots.count <= FTMR_NEAR_SLOTS);
         for (size_t slot = 0; slot < SLOTS; slot++)
             assert_int_equal(ftmr_amount_in(&slots, slot), ftmr_bits_of_real(plain[slot]));
         ftmr_slots_free(&slots);

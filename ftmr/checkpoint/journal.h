@@ -63,7 +63,7 @@ FTMR_FN void ftmr_pack_stage(const ftmr_journal *journal, ftmr_stage *stage, ftm
         if (!stage->finished)
             ftmr_pack_bytes(status, &body, stage->results[entry].at, stage->results[entry].count);
     }
-    if (replays && !stage->finished && stage->entry_shift) {
+    if (replays && !stage->finished && stage->entries < stage->all_tasks) {
         ftmr_bytes fragments = FTMR_ZERO;
         ftmr_pack_outcomes(status, &stage->fragments, &fragments);
         ftmr_pack_bytes(status, &body, fragments.at, fragments.count);
@@ -125,7 +125,7 @@ FTMR_FN bool ftmr_replay_stage(ftmr_journal *journal, ftmr_stage *stage)
         stage->attempted = true;
     }
     free(known.at);
-    if (!entry.finished && stage->entry_shift) {
+    if (!entry.finished && stage->entries < stage->all_tasks) {
         ftmr_learn(stage, ftmr_unpack_bytes(&body));
         stage->attempted |= stage->fragments.count != 0;
     }

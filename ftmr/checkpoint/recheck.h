@@ -104,7 +104,8 @@ FTMR_FN void ftmr_choose_rechecks(const ftmr_checkpoints *checkpoints, ftmr_stag
     if (stage->call.inputs[0]->is_in_doubt) { /* All is read again, to the end of each task. */
         ftmr_bits_slice(checkpoints->status, &chosen, &stage->known, 0,
                         ftmr_callback_entries(stage));
-        stage->refuted = stage->fragments.count != 0; /* Half an entry cannot be compared. */
+        /* Half an entry cannot be compared. */
+        stage->refuted = stage->fragments.count && stage->fragments.at->first < stage->tasks;
         FTMR_LIST_FREE(stage->marks);
     } else if (stage->call.has_callback && (has_inputs || ftmr_must_recheck(checkpoints, stage))) {
         ftmr_spread_rechecks(stage, &chosen);

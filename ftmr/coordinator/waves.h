@@ -6,6 +6,7 @@
 #include "lend.h"
 
 #define FTMR_LEAST_WAVE_SECONDS 1e-3
+#define FTMR_WAVE_SECONDS_PER_RANK 1e-5 /* Since each may bring a note from every rank. */
 #define FTMR_MOST_WAVE_SECONDS 0.25
 #define FTMR_REPORT_SECONDS_PER_RANK \
     1e-3 /* Early reports join up badly, and each rank hears all. */
@@ -41,7 +42,9 @@ FTMR_FN void ftmr_time_next_wave(ftmr_coordinator *co, double now, double spent,
                              FTMR_MOST_WAVE_SECONDS};
     for (size_t i = 0; i < sizeof limits / sizeof *limits; i++)
         spent = limits[i] < spent ? limits[i] : spent;
-    co->reports.next_wave = now + spent + FTMR_LEAST_WAVE_SECONDS;
+    co->reports.next_wave =
+        now + spent + FTMR_LEAST_WAVE_SECONDS +
+        (co->reports.follows ? 0 : co->members.ranks * FTMR_WAVE_SECONDS_PER_RANK);
 }
 
 FTMR_FN void ftmr_join_if_due(ftmr_coordinator *co, double now, bool is_waiting)

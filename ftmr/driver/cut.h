@@ -11,7 +11,11 @@
 enum { FTMR_LEAST_PARTS = 16, FTMR_LEAST_GRAINS = 256, FTMR_MOST_TASKS = 1 << 22 };
 enum { FTMR_FINE_SHIFT = 3 }; /* A part or a split has at least 2^this grains. */
 enum { FTMR_PARTITIONS_PER_RANK = 16, FTMR_SPLITS_PER_RANK = 8, FTMR_NUMBERED_TASKS = 1024 };
-enum { FTMR_MOST_SOURCE_ENTRIES = 1024, FTMR_MOST_DATASET_ENTRIES = 64 };
+enum {
+    FTMR_MOST_SOURCE_ENTRIES = 1024,
+    FTMR_MOST_DATASET_ENTRIES = 64,
+    FTMR_MOST_FOLLOW_UP_ENTRIES = 16
+};
 
 /* Sums of reals are combined within a grain only. So where there is more than this to a fine grain,
  * they get coarse ones. */
@@ -189,12 +193,30 @@ FTMR_FN void ftmr_cut_tasks(ftmr_stage *stage, const ftmr_stage *last)
     }
     stage->grains = (uint32_t)grains;
     stage->tasks = stage->all_tasks = ftmr_runs_in(grains, stage->task_shift);
-    if (!job->lineage.layout.is_version_1 && !ftmr_verifies(&job->coordinator.votes))
+}
+
+/* The least shift that leaves at most so many runs. */
+FTMR_FN uint32_t ftmr_shift_to_fit(uint32_t count, uint32_t most)
+{
+    return ftmr_log2_up((count + most - 1) / most);
+}
+
+/* Once the follow-ups are known. A recheck runs a whole entry, so a source has more of them;
+ * but not so many where its tasks run side by side anyway. */
+FTMR_FN void ftmr_cut_ledger(ftmr_stage *stage)
+{
+    const uint32_t follow_ups = stage->all_tasks - stage->tasks;
+    const bool has_many_ranks = stage->lineage->layout.least_tasks > FTMR_MOST_SOURCE_ENTRIES / 4;
+    if (!stage->lineage->layout.is_version_1 &&
+        !ftmr_verifies(&stage->lineage->job->coordinator.votes)) {
         stage->entry_shift =
-            ftmr_log2_up((ftmr_max(stage->tasks, 1) - 1) / (ftmr_reads_partitions(stage)
-                                                                ? FTMR_MOST_DATASET_ENTRIES
-                                                                : FTMR_MOST_SOURCE_ENTRIES) +
-                         1);
+            ftmr_shift_to_fit(stage->tasks, ftmr_reads_partitions(stage) ? FTMR_MOST_DATASET_ENTRIES
+                                            : has_many_ranks ? FTMR_MOST_SOURCE_ENTRIES / 4
+                                                             : FTMR_MOST_SOURCE_ENTRIES);
+        stage->follow_up_shift = ftmr_shift_to_fit(follow_ups, FTMR_MOST_FOLLOW_UP_ENTRIES);
+    }
+    stage->entries =
+        ftmr_callback_entries(stage) + ftmr_runs_in(follow_ups, stage->follow_up_shift);
 }
 
 #endif

@@ -69,8 +69,7 @@ FTMR_FN ftmr_stage *ftmr_new_stage(ftmr_job *job, const ftmr_call *call)
     stage->signature = ftmr_sign_call(stage);
     ftmr_note_call(&job->lineage, call->name, stage->signature);
     ftmr_add_outputs(stage);
-    stage->entries = ftmr_callback_entries(stage) +
-                     ftmr_runs_in(stage->all_tasks - stage->tasks, stage->entry_shift);
+    ftmr_cut_ledger(stage);
     stage->digests = FTMR_NEW(status, ftmr_digest, stage->entries);
     stage->results = FTMR_NEW(status, ftmr_bytes, stage->entries);
     if (job->checkpoints.journal.to_replay.size &&

@@ -22,17 +22,18 @@ FTMR_FN uint32_t ftmr_entry_of(const ftmr_stage *stage, uint32_t task)
 {
     return task < stage->tasks
                ? task >> stage->entry_shift
-               : ftmr_callback_entries(stage) + ((task - stage->tasks) >> stage->entry_shift);
+               : ftmr_callback_entries(stage) + ((task - stage->tasks) >> stage->follow_up_shift);
 }
 
 FTMR_FN ftmr_range ftmr_tasks_in_entry(const ftmr_stage *stage, uint32_t entry)
 {
     const uint32_t callbacks = ftmr_callback_entries(stage);
+    const bool follows = entry >= callbacks;
+    const uint32_t shift = follows ? stage->follow_up_shift : stage->entry_shift;
     ftmr_range tasks;
-    tasks.first = entry < callbacks ? entry << stage->entry_shift
-                                    : stage->tasks + ((entry - callbacks) << stage->entry_shift);
-    tasks.end = (uint32_t)ftmr_min(tasks.first + (1U << stage->entry_shift),
-                                   entry < callbacks ? stage->tasks : stage->all_tasks);
+    tasks.first = follows ? stage->tasks + ((entry - callbacks) << shift) : entry << shift;
+    tasks.end =
+        (uint32_t)ftmr_min(tasks.first + (1U << shift), follows ? stage->all_tasks : stage->tasks);
     return tasks;
 }
 
@@ -111,7 +112,7 @@ FTMR_FN bool ftmr_are_siblings(const ftmr_stage *stage, const ftmr_outcome *left
     const bool follows = left->first >= stage->tasks;
     const uint32_t end = follows ? stage->all_tasks : stage->tasks, size = 2 * left->count;
     return right->first == left->first + left->count && right->first < end &&
-           size <= 1U << stage->entry_shift &&
+           size <= 1U << (follows ? stage->follow_up_shift : stage->entry_shift) &&
            !((left->first - (follows ? stage->tasks : 0)) % size) &&
            right->count == ftmr_min(left->count, end - right->first);
 }

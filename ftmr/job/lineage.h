@@ -140,8 +140,9 @@ struct ftmr_stage {
     ftmr_bits incomplete,
         lacking; /* Partitions, as the last census found; see recovery/census.h. */
 
-    /* Its ledger. An entry is for 2^entry_shift tasks. */
-    uint32_t entry_shift, entries;
+    /* Its ledger. An entry is for 2^entry_shift of the callback's tasks, or 2^follow_up_shift
+     * others. */
+    uint32_t entry_shift, follow_up_shift, entries;
     ftmr_bits
         known; /* Entries whose digest, and until the stage is finished whose result, is here. */
     ftmr_digest *digests;

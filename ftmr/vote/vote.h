@@ -125,7 +125,7 @@ FTMR_FN void ftmr_open_ballots(ftmr_votes *votes, const ftmr_stage *stage)
 /* Under a quorum, each task has an entry of its own. */
 FTMR_FN bool ftmr_is_accepted(const ftmr_stage *stage, uint32_t task, ftmr_digest digest)
 {
-    FTMR_ASSERT(!stage->entry_shift);
+    FTMR_ASSERT(stage->entries == stage->all_tasks);
     return ftmr_bits_has(&stage->known, task) && ftmr_digest_equal(stage->digests[task], digest);
 }
 

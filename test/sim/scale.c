@@ -1,7 +1,7 @@
-/* scale JOB BACKEND RANKS: one job with the same work for each rank, on the simulator's clock. For
- * wordcount and pagerank it prints the seconds and the output's digest, with one death at 70% and
- * then without. For shuffle, one of PageRank's that takes no work, it prints the most messages that
- * a rank sent, and the most peers.
+/* scale JOB BACKEND RANKS [calm]: one job with the same work for each rank, on the simulator's
+ * clock. For wordcount and pagerank it prints the seconds and the output's digest, with one death
+ * at 70% and then without. For shuffle, one of PageRank's that takes no work, it prints the most
+ * messages that a rank sent, and the most peers.
  *
  * The model: a message takes 2 microseconds on average, and costs each end 1 microsecond and 2 ns a
  * byte; an agreement takes 2 log2(ranks) messages; a death is noticed after up to 20 ms; a call on
@@ -13,7 +13,7 @@
 #include "sim.h"
 
 enum { SPLITS = 32, WORDS_IN_A_SPLIT = 4, WORD_BYTES = 256, VOCABULARY = 32 }; /* For each rank. */
-enum { VERTICES = 64, LINKS = 2, ITERATIONS = 10 };
+enum { VERTICES = 64, LINKS = 2, ITERATIONS = 7 };
 #define COUNTING_SECONDS 8.0
 #define ITERATION_SECONDS 0.8
 #define WORD_SECONDS (COUNTING_SECONDS / (SPLITS * WORDS_IN_A_SPLIT))
@@ -174,7 +174,7 @@ static void try_a_death(void *victim)
         exit(FTMR_FAILED);
 }
 
-static void launch(void)
+static void launch(bool is_calm)
 {
     const double started = now();
     const double work_seconds =
@@ -188,7 +188,7 @@ static void launch(void)
         *made = (process){.rank = rank, .host = rank / 32, .alive = true, .slowness = 1};
         made->main = start_fiber(made, run_rank, NULL);
     }
-    if (!job_is.is_free)
+    if (!is_calm)
         after(0.72 * work_seconds, try_a_death, &world.processes[world.ranks / 3]);
     run_until_all_have_ended();
     if (world.processes[0].status)
@@ -202,9 +202,9 @@ static void launch(void)
 
 int main(int argc, char **argv)
 {
-    if (argc != 4 || (world.ranks = (int)strtol(argv[3], NULL, 10)) < 2 ||
+    if (argc < 4 || (world.ranks = (int)strtol(argv[3], NULL, 10)) < 2 ||
         world.ranks > MOST_RANKS) {
-        fputs("usage: scale wordcount|pagerank|shuffle ulfm-wc|ulfm-nwc RANKS\n", stderr);
+        fputs("usage: scale wordcount|pagerank|shuffle ulfm-wc|ulfm-nwc RANKS [calm]\n", stderr);
         return FTMR_USAGE;
     }
     job_is.counts_words = !strcmp(argv[1], "wordcount");
@@ -220,6 +220,6 @@ int main(int argc, char **argv)
     world.run_ahead_seconds = 2e-6;
     world.eager_bytes = 16 * FTMR_KIB;
     seed_random(1);
-    launch();
+    launch(job_is.is_free || argc > 4);
     return FTMR_DONE;
 }

@@ -24,7 +24,7 @@ FTMR_FN void ftmr_remove_dead(ftmr_coordinator *co)
         recovery->noticed = ftmr_seconds();
     FTMR_EACH_BIT (rank, &co->transport.dead)
         if (ftmr_bits_has(&members->live, rank)) {
-            ftmr_blame_last_task(&co->schedule, (int)rank);
+            ftmr_blame_open_tasks(&co->schedule, (int)rank);
             ftmr_bits_remove(&members->live, rank);
             ftmr_bits_add(co->status, &recovery->dead, rank);
         }

@@ -27,13 +27,14 @@ typedef struct {
     double started;
     ftmr_model model;
     double running_weight, running_since; /* The latter is 0 between tasks. */
-    FTMR_LIST(uint64_t) fatal_tasks;      /* For each death, the task that it may have been in. */
+    uint8_t *deaths; /* For each task of `deadly_stage`, the ranks that died with it to do. */
+    uint32_t deadly_stage;
 } ftmr_schedule;
 
 FTMR_FN void ftmr_schedule_free(ftmr_schedule *schedule)
 {
     void *lists[] = {schedule->open.at, schedule->queue.at, schedule->follow_ups.at,
-                     schedule->fatal_tasks.at};
+                     schedule->deaths};
     FTMR_FREE_ALL(lists);
 }
 
@@ -193,28 +194,28 @@ FTMR_FN bool ftmr_has_work(const ftmr_schedule *schedule)
 
 /* ---- Tasks that kill their rank */
 
-/* A dead rank was most likely in the first of its tasks that is open. */
-FTMR_FN void ftmr_blame_last_task(ftmr_schedule *schedule, int dead_rank)
+/* No one knows which of its open tasks a dead rank was in. They scatter among the survivors, so
+ * one that meets death after death is the cause. */
+FTMR_FN void ftmr_blame_open_tasks(ftmr_schedule *schedule, int dead_rank)
 {
-    if (!schedule->stage)
+    const ftmr_stage *stage = schedule->stage;
+    if (!stage)
         return;
+    if (!schedule->deaths || schedule->deadly_stage != stage->id) {
+        free(schedule->deaths);
+        schedule->deaths = FTMR_NEW(schedule->status, uint8_t, stage->all_tasks);
+        schedule->deadly_stage = stage->id;
+    }
     ftmr_bits tasks = ftmr_open_tasks_of(schedule, dead_rank);
-    const uint32_t task = ftmr_bits_next(&tasks, 0);
-    const uint64_t name = (uint64_t)schedule->stage->id << 32 | task;
-    unsigned deaths = 0;
+    FTMR_EACH_BIT (task, &tasks)
+        if (++schedule->deaths[task] == FTMR_MOST_DEATHS_IN_A_TASK) {
+            const ftmr_description where = ftmr_describe_task(stage, task);
+            ftmr_end_with(schedule->status, FTMR_FAILED,
+                          "giving up, since %d ranks have been killed in %s; it may need more "
+                          "memory than the nodes have",
+                          FTMR_MOST_DEATHS_IN_A_TASK, where.text);
+        }
     free(tasks.at);
-    if (task == FTMR_NO_BIT)
-        return;
-    FTMR_PUSH(schedule->status, schedule->fatal_tasks, name);
-    FTMR_EACH (other, schedule->fatal_tasks)
-        deaths += *other == name;
-    if (deaths < FTMR_MOST_DEATHS_IN_A_TASK)
-        return;
-    ftmr_description where = ftmr_describe_task(schedule->stage, task);
-    ftmr_end_with(schedule->status, FTMR_FAILED,
-                  "giving up, since %u ranks have been killed in %s; it may need more memory than "
-                  "the nodes have",
-                  deaths, where.text);
 }
 
 #endif

@@ -82,11 +82,11 @@ test_idle_ranks_take_work_from_a_slow_one() {
     jq -e '.ranks[1].tasks < 30 and .total.tasks_taken_over > 20' report
 }
 
-test_partitions_move_off_a_slow_rank() {
+test_tasks_on_partitions_move_off_a_slow_rank() {
     launch 1 scenario slow-loop first 0
     TWIST=20 FTMR_TRACE=trace launch 4 scenario slow-loop out 8
     same first out
-    jq -e '[.traceEvents[] | select(.name == "slow_copy" and .tid == 2)] | length < 24' trace
+    jq -e '[.traceEvents[] | select(.name == "slow_copy")] | length > 8 * (map(select(.tid == 2)) | length)' trace
 }
 
 test_arrays_survive_where_copies_are_kept_on_ulfm() {

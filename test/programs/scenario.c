@@ -273,7 +273,8 @@ static void places(ftmr_job *job, const char *output, uint64_t whole_files)
 
 static void plod(sums_out out, uint64_t number, double seconds)
 {
-    usleep((useconds_t)(seconds * 1e6 * (number < 100)));
+    if (number < 100)
+        usleep((useconds_t)(seconds * 1e6));
     if (twist && world_rank == 1 && number >= 100)
         usleep(50000), raise(SIGKILL);
     note_place(out.task, out, number);

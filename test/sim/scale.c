@@ -1,7 +1,7 @@
 /* scale JOB BACKEND RANKS [calm]: one job with the same work for each rank, on the simulator's
  * clock. For wordcount and pagerank it prints the seconds and the output's digest, with one death
- * at 70% and then without. For shuffle, one of PageRank's that takes no work, it prints the most
- * messages that a rank sent, and the most peers.
+ * at 70%, unless it is to be calm, and then without. For shuffle, one of PageRank's that takes no
+ * work, it prints the most messages that a rank sent, and the most peers.
  *
  * The model: a message takes 2 microseconds on average, and costs each end 1 microsecond and 2 ns a
  * byte; an agreement takes 2 log2(ranks) messages; a death is noticed after up to 20 ms; a call on

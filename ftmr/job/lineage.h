@@ -47,14 +47,13 @@ struct ftmr_dataset {
     ftmr_datasets members; /* Those that hold its records: itself, or a union's parts. */
     ftmr_origin origin;
     bool dropped;
-    bool
-        is_uncounted; /* `repeated_keys` is not known, as in a union that an old journal replays. */
+    bool is_uncounted; /* `repeated_keys` is not known, as when an old journal replays a union. */
 
     /* From files. */
+    bool is_in_doubt; /* Touched since the checkpoint, though sizes and times are the same. */
     ftmr_listing listing;
     const ftmr_reader *reader;
     ftmr_bytes argument;
-    bool is_in_doubt; /* Touched since the checkpoint, though sizes and times are the same. */
 
     /* From a stage. */
     ftmr_stage *stage;
@@ -69,12 +68,12 @@ struct ftmr_dataset {
     ftmr_bits wanted;
     ftmr_bits filled;  /* The partitions that have records, */
     bool is_surveyed;  /* if that is known. */
-    size_t held_bytes; /* By the rank that has most of it. */
     bool is_copied;    /* The backend wants it to be, */
+    bool keeps_inputs; /* and until it is, they must stay. */
     uint32_t copied_epoch;
     uint32_t copied_tasks; /* While its stage runs: those that were in this rank's last copies. */
-    bool keeps_inputs;     /* and until it is, they must stay. */
     uint32_t dependants;   /* Datasets that would be made again from this one. */
+    size_t held_bytes;     /* By the rank that has most of it. */
     double inherited_seconds; /* Of the stages before it that would have to run again too. */
 
     /* What this rank's store has of it. */

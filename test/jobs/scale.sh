@@ -32,9 +32,9 @@ test_a_long_task_is_suspended_for_a_recovery_on_ulfm() {
 
 test_a_death_reruns_only_its_own_tasks() {
     needs "$BUILD/ulfm-wc"
-    "$BUILD/gen" records 200000 0 1 >records
-    launch 1 sort -o first records
-    FTMR_REPORT=report FTMR_INJECT=kill:5:stage:3 survives launch 16 sort -o out records
+    "$BUILD/gen" records 200000 0 1 >in
+    launch 1 sort -o first in
+    FTMR_REPORT=report FTMR_INJECT=kill:5:stage:3 survives launch 16 sort -o out in
     same first out
     jq -e '.total.tasks_redone * 8 <= .stages[1].tasks' report
 }

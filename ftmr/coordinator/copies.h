@@ -117,8 +117,10 @@ FTMR_FN void ftmr_release_inputs(ftmr_coordinator *co)
     size_t kept = 0;
     for (size_t i = live->count; i--;) {
         ftmr_dataset *dataset = live->at[i];
-        const bool is_safe = dataset->copied_epoch == co->members.epoch;
-        if (is_safe)
+        const bool has_copies = dataset->copied_epoch == co->members.epoch;
+        const bool is_safe =
+            has_copies || (!ftmr_has_standbys(co) && dataset->whole_epoch == co->members.epoch);
+        if (has_copies)
             ftmr_drop_logs(&co->store->pager, dataset);
         if (is_safe || (!dataset->holds && !dataset->dependants))
             ftmr_keep_inputs(dataset, false);

@@ -187,6 +187,9 @@ FTMR_FN void ftmr_run_stage(ftmr_stage *stage)
     if (job->status.code && ftmr_ok(job))
         ftmr_synchronise(&job->coordinator);
     ftmr_recheck(stage);
+    /* The journal can be ahead of the data, and the caller's arrays cannot be asked for again. */
+    FTMR_EACH_OUTPUT (dataset, stage)
+        ftmr_keep_inputs(dataset, stage->finished);
     if (!stage->finished && ftmr_ok(job))
         ftmr_compute(stage);
     stage->on_trial = false;

@@ -158,7 +158,8 @@ FTMR_FN void ftmr_sweep(ftmr_store *store, uint32_t next_stage)
     size_t kept = 0;
     FTMR_EACH (each, store->resident) {
         ftmr_dataset *dataset = *each;
-        if (dataset->holds || (dataset->dependants && dataset->is_copied) ||
+        const bool is_source = dataset->is_copied || ftmr_is_from_arrays(dataset->stage);
+        if (dataset->holds || (dataset->dependants && is_source) ||
             dataset->needed_until >= next_stage) {
             store->resident.at[kept++] = dataset;
             continue;

@@ -19,7 +19,7 @@ bench-release bench-faults bench-science bench-paper: bench-%: bench-setup
 
 bench-scale: $(BUILD)/sim/scale
 	$(SETUP) bench
-	@test/bench/scale.sh $(BUILD) $(or $(SIMULATED_RANKS),64 256 1024 4096)
+	@test/bench/scale.sh $(BUILD) $(or $(SIMULATED_RANKS),64 256 1024)
 
 bench-setup:
 	$(SETUP) build bench

@@ -147,8 +147,8 @@ FTMR_FN void ftmr_set_up(ftmr_job *job, const char *domain)
     ftmr_coordinator *co = &job->coordinator;
     uint32_t replicas = (uint32_t)settings->replicas;
     const size_t sharers = ftmr_gather_hosts(co, domain, replicas > 1 || settings->report.text[0]);
-    ftmr_make_seats(&co->members, settings->spares);
     co->members.plan.copies = job->backend.holders ? job->backend.holders(replicas) : replicas;
+    ftmr_make_seats(&co->members, settings->spares);
     ftmr_votes_start(&co->votes, settings);
     co->round.checks_data = job->store.checksums_runs = ftmr_verifies(&co->votes);
     job->checkpoints.saves_progress = !ftmr_verifies(&co->votes);

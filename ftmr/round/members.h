@@ -42,10 +42,12 @@ FTMR_FN void ftmr_members_init(ftmr_members *members, ftmr_status *status, int r
     ftmr_bits_add_below(status, &members->live, (uint32_t)ranks);
 }
 
-/* The last ranks are the spares. */
+/* The last ranks are the spares, unless they are needed to hold copies. */
 FTMR_FN void ftmr_make_seats(ftmr_members *members, uint64_t spares)
 {
-    for (; members->next_spare < members->ranks - (int)spares; members->next_spare++)
+    const int seats = (int)ftmr_max((size_t)members->ranks - spares, members->plan.copies);
+    for (; members->next_spare < seats && members->next_spare < members->ranks;
+         members->next_spare++)
         FTMR_PUSH(members->status, members->plan.seats, members->next_spare);
 }
 

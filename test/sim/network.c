@@ -167,6 +167,15 @@ static void acknowledge(void *what)
     free(sent);
 }
 
+static void land(void *what)
+{
+    message *sent = what;
+    sent->taken->is_complete = true;
+    bring_news(sent->to);
+    free(sent);
+}
+
+/* A send can be complete while the last of its bytes are still on their way. */
 static void transfer(void *what)
 {
     message *sent = what;
@@ -177,8 +186,11 @@ static void transfer(void *what)
         return;
     }
     memcpy(sent->buffer, sent->data, sent->bytes);
-    sent->taken->is_complete = true;
-    bring_news(sent->to);
+    message *rest = memcpy(sim_allocate(sizeof *sent), sent, sizeof *sent);
+    if (world.has_late_links && one_in(100))
+        after(between(1e-4, 0.1), land, rest);
+    else
+        land(rest);
     after(sent->is_large ? 0 : latency(), acknowledge, sent);
 }
 

@@ -6,6 +6,7 @@
 #ifndef FTMR_NET_GRID_H
 #define FTMR_NET_GRID_H
 
+#include "../base/pack.h"
 #include "transport.h"
 
 #define FTMR_PARCEL_BYTES (32 * FTMR_KIB)

@@ -237,10 +237,15 @@ FTMR_INLINE uint64_t ftmr_no_prefix(ftmr_str key)
     {                                                                                              \
         ftmr_arrays arrays_ = ftmr_arrays_of(task_);                                               \
         name##_record zeros_ = FTMR_ZERO;                                                          \
-        for (size_t i_ = 0; i_ < arrays_.count && ftmr_admit(task_) != FTMR_QUIT_TASK; i_++)       \
-            name##_emit(name##_ftmr_out(task_, 0),                                                 \
-                        arrays_.keys ? ((const K *)arrays_.keys)[i_] : zeros_.key,                 \
-                        arrays_.values ? ((const V *)arrays_.values)[i_] : zeros_.value);          \
+        for (size_t i_ = 0; i_ < arrays_.count; i_++) {                                            \
+            const ftmr_verdict verdict_ = ftmr_admit(task_);                                       \
+            if (verdict_ == FTMR_QUIT_TASK)                                                        \
+                break;                                                                             \
+            if (verdict_ == FTMR_RUN_RECORD)                                                       \
+                name##_emit(name##_ftmr_out(task_, 0),                                             \
+                            arrays_.keys ? ((const K *)arrays_.keys)[i_] : zeros_.key,             \
+                            arrays_.values ? ((const V *)arrays_.values)[i_] : zeros_.value);      \
+        }                                                                                          \
     }                                                                                              \
     FTMR_FN name name##_from_arrays(ftmr_job *job_, const K *keys_, const V *values_,              \
                                     size_t count_)                                                 \

@@ -118,6 +118,9 @@ FTMR_FN void ftmr_write_trace(FILE *file, const ftmr_job *job)
                 rank ? "," : "", rank + 1, rank,
                 ftmr_bits_has(&job->coordinator.members.live, (uint32_t)rank) ? "" : " (died)");
     FTMR_EACH (span, job->metrics.spans) {
+        /* After an error, another rank may have begun a stage that this one has not. */
+        if (span->stage >= job->lineage.stages.count)
+            continue;
         const char *stage = job->lineage.stages.at[span->stage]->call.name;
         ftmr_json_string(file, ",\n{\"name\": ",
                          span->phase == FTMR_IN_GROUP || span->phase >= FTMR_IN_WAIT

@@ -33,6 +33,8 @@ typedef struct {
 
     /* Which tasks' blocks their sender keeps, while the budget allows. NULL for none. */
     bool (*logs)(ftmr_candidate data);
+    /* Which logs outlive their dataset, for a recovery that goes back past it. NULL for none. */
+    bool (*retains)(ftmr_candidate data);
 
     /* What goes into a checkpoint. NULL if there are none. */
     bool (*saves)(ftmr_candidate data);

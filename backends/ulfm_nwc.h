@@ -8,8 +8,8 @@
 
 #ifdef FTMR_HAS_ULFM
 /* Data is worth keeping twice if at this rate that takes no longer than the work that it protects.
- * Fresh memory is filled some forty times as fast, so it costs a few percent at most. */
-#define FTMR_COPY_BYTES_PER_SECOND 4e7
+ * A copy is made some fifty times as fast, so it costs about two percent at most. */
+#define FTMR_COPY_BYTES_PER_SECOND 2e7
 
 FTMR_INLINE bool ftmr_is_cheap_to_keep(ftmr_candidate data)
 {
@@ -47,6 +47,7 @@ FTMR_FN ftmr_backend ftmr_ulfm_nwc(void)
     backend.find_dead = ftmr_comm_find_dead;
     backend.agree = ftmr_comm_agree;
     backend.logs = ftmr_is_worth_logging;
+    backend.retains = ftmr_is_cheap_to_keep;
     return backend;
 }
 #endif

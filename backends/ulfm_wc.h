@@ -25,6 +25,7 @@ FTMR_FN ftmr_backend ftmr_ulfm_wc(void)
     backend.name = "ulfm-wc";
     backend.holders = ftmr_at_least_two_holders;
     backend.copies = ftmr_is_worth_copying;
+    backend.retains = NULL; /* Recovery goes back only to the last copy. */
     backend.saves = ftmr_saves_all;
     return backend;
 }

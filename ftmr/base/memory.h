@@ -38,9 +38,11 @@ FTMR_FN __attribute__((returns_nonnull)) void *ftmr_resize(ftmr_status *status, 
     return resized;
 }
 
+/* A large array is often sparse, and calloc leaves its pages untouched. */
 FTMR_FN void *ftmr_zeroed(ftmr_status *status, size_t bytes)
 {
-    return memset(ftmr_resize(status, NULL, bytes), 0, bytes);
+    void *memory = bytes >= 128 * FTMR_KIB ? calloc(1, bytes) : NULL;
+    return memory ? memory : memset(ftmr_resize(status, NULL, bytes), 0, bytes);
 }
 
 #define FTMR_NEW(status, type, count) ((type *)ftmr_zeroed(status, sizeof(type) * (size_t)(count)))

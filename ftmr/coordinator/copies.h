@@ -99,9 +99,7 @@ FTMR_FN void ftmr_choose_copies(const ftmr_coordinator *co, const ftmr_stage *st
             if (!(*member)->holds && !(*member)->is_copied && seconds > dataset->inherited_seconds)
                 dataset->inherited_seconds = seconds;
         }
-        /* Its age counts too, so that a large one is copied once that is cheap beside the job. */
-        const double seconds =
-            dataset->inherited_seconds + co->lineage->work_seconds - dataset->stage->work_before;
+        const double seconds = dataset->inherited_seconds + dataset->stage->work_seconds;
         dataset->is_copied = dataset->holds && ftmr_has_standbys(co) &&
                              co->backend->copies(ftmr_candidate_of(co, dataset->stage,
                                                                    dataset->held_bytes, seconds));
@@ -129,6 +127,16 @@ FTMR_FN void ftmr_release_inputs(ftmr_coordinator *co)
         if ((*dataset)->holds || (*dataset)->dependants)
             live->at[kept++] = *dataset;
     live->count = kept;
+}
+
+/* Once a stage has finished. */
+FTMR_FN void ftmr_choose_logs_to_retain(const ftmr_coordinator *co, const ftmr_stage *stage)
+{
+    FTMR_EACH_OUTPUT (dataset, stage)
+        if (co->backend->retains &&
+            co->backend->retains(
+                ftmr_candidate_of(co, stage, ftmr_memory_of_logs(dataset), stage->work_seconds)))
+            ftmr_retain_logs(co->store, dataset);
 }
 
 #endif

@@ -48,6 +48,8 @@ FTMR_FN void ftmr_lose_data(ftmr_coordinator *co)
     FTMR_EACH (dataset, co->store->resident)
         if (co->injector->loses_data)
             ftmr_clear_dataset(co->store, *dataset);
+    if (co->injector->loses_data)
+        ftmr_drop_retained_logs(co->store);
     co->injector->loses_data = false;
     co->checkpoints->may_hold_work = co->checkpoints->enabled;
     co->members.epoch++;

@@ -69,15 +69,11 @@ FTMR_FN void ftmr_offer_dataset(ftmr_coordinator *co, ftmr_dataset *dataset)
     FTMR_EACH (index, co->members.held) {
         ftmr_partition *partition = ftmr_partition_of(co->store, dataset, *index);
         bool whole = partition->folded != partition->saved_folded;
-        if (ftmr_own_index(&co->members, *index) ||
-            (!whole &&
-             ftmr_bits_count(&partition->tasks) == ftmr_bits_count(&partition->saved_tasks)))
+        if (ftmr_own_index(&co->members, *index) || ftmr_is_saved(partition))
             continue;
         ftmr_send_partition(co, dataset, partition, whole ? NULL : &partition->saved_tasks, true,
                             co->saving.aggregator);
-        partition->saved_folded = partition->folded;
-        partition->saved_tasks.count = 0;
-        ftmr_bits_merge(co->status, &partition->saved_tasks, ftmr_view(&partition->tasks));
+        ftmr_note_saved(co->status, partition);
     }
 }
 
@@ -103,11 +99,13 @@ FTMR_FN void ftmr_offer_checkpoint(ftmr_coordinator *co, bool with_unfinished)
     co->saving.has_news = false;
 }
 
+/* Only in a stage that has lasted a whole interval, since its blocks may be many times the size of
+ * what it will leave. */
 FTMR_FN bool ftmr_should_save_in_stage(const ftmr_coordinator *co, double now)
 {
     return co->saving.has_news && ftmr_save_is_due(co->checkpoints, now) &&
            !co->checkpoints->in_flight && !ftmr_is_ending(co) &&
-           ftmr_has_run_long(co->checkpoints, now - co->schedule.started, false);
+           ftmr_has_run_long(co->checkpoints, (now - co->schedule.started) / 2, false);
 }
 
 FTMR_FN void ftmr_heed_writes(ftmr_coordinator *co)

@@ -57,6 +57,7 @@ FTMR_FN uint16_t ftmr_send_blocks(ftmr_coordinator *co, const ftmr_stage *stage,
     ftmr_flip_in_pieces(&co->store->pager, stage->call.outputs[0], &emitters[0].sealed, flip,
                         false);
     co->reports.unreported_bytes += bytes;
+    ftmr_spread_add(&co->round.own.blocks, emitters[0].sealed.count + emitters[1].sealed.count);
     FTMR_EACH_OUTPUT (dataset, stage) {
         FTMR_EACH (piece, emitters[dataset->id % FTMR_SIDES].sealed) {
             const uint32_t partition = (*piece)->frame.partition;

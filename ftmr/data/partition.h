@@ -33,6 +33,19 @@ FTMR_INLINE bool ftmr_has_task(const ftmr_partition *partition, uint32_t task)
     return task < partition->folded || ftmr_bits_has(&partition->tasks, task);
 }
 
+FTMR_FN bool ftmr_is_saved(const ftmr_partition *partition)
+{
+    return partition->folded == partition->saved_folded &&
+           ftmr_bits_count(&partition->tasks) == ftmr_bits_count(&partition->saved_tasks);
+}
+
+FTMR_FN void ftmr_note_saved(ftmr_status *status, ftmr_partition *partition)
+{
+    partition->saved_folded = partition->folded;
+    partition->saved_tasks.count = 0;
+    ftmr_bits_merge(status, &partition->saved_tasks, ftmr_view(&partition->tasks));
+}
+
 /* The first task that is not here. */
 FTMR_INLINE uint32_t ftmr_first_gap(const ftmr_partition *partition)
 {

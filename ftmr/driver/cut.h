@@ -21,8 +21,8 @@ enum {
  * they get coarse ones. */
 enum { FTMR_FEW_RECORDS_IN_A_GRAIN = 1024, FTMR_FEW_BYTES_IN_A_GRAIN = 16384 };
 
-/* A task makes a block for each partition, so it should last this long for each. */
-#define FTMR_TASK_SECONDS_PER_PARTITION 1e-5
+/* A task makes a block for each partition that it emits to, and should last this long for each. */
+#define FTMR_TASK_SECONDS_PER_BLOCK 1e-5
 
 /* ---- The job */
 
@@ -145,13 +145,15 @@ FTMR_FN uint32_t ftmr_choose_joining(const ftmr_stage *stage, const ftmr_stage *
 {
     const ftmr_job *job = stage->lineage->job;
     const ftmr_members *members = &job->coordinator.members;
-    const double wanted = job->lineage.layout.partitions * FTMR_TASK_SECONDS_PER_PARTITION + 1e-4;
+
     ftmr_str journal = job->checkpoints.journal.to_replay;
     if (journal.size)
         return (uint32_t)ftmr_min(ftmr_take_entry(&journal).joining, ftmr_log2_up(tasks));
     if (!last || last->work_seconds <= 0 || members->replicas > 1 ||
         job->lineage.layout.is_version_1)
         return 0;
+    const size_t blocks = ftmr_min(last->most_blocks, job->lineage.layout.partitions);
+    const double wanted = (double)blocks * FTMR_TASK_SECONDS_PER_BLOCK + 1e-4;
     return ftmr_shift_for(
         tasks, members->plan.workers * ftmr_max(2, (size_t)(last->work_seconds / wanted)), 16);
 }

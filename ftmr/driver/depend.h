@@ -3,7 +3,7 @@
 #ifndef FTMR_DRIVER_DEPEND_H
 #define FTMR_DRIVER_DEPEND_H
 
-#include "stage.h"
+#include "sources.h"
 
 FTMR_FN void ftmr_declare(ftmr_job *job, const char *name, uint64_t fingerprint)
 {
@@ -32,19 +32,16 @@ FTMR_FN void ftmr_depend_on_bytes(ftmr_job *job, const void *data, size_t size)
     ftmr_declare(job, "ftmr_depend_on_bytes", all);
 }
 
-FTMR_FN void ftmr_fingerprint_files(ftmr_job *job, const void *path, ftmr_bytes *answer)
+FTMR_FN void ftmr_fingerprint_files(ftmr_job *job, const void *context, ftmr_bytes *answer)
 {
-    ftmr_status *status = &job->status;
-    ftmr_listing listing = FTMR_ZERO;
+    const ftmr_listing *listing = (const ftmr_listing *)context;
     uint64_t all = 0;
-    ftmr_list_input(status, (const char *)path, &listing);
-    FTMR_EACH (file, listing.files) {
-        const char *name = file->path + strlen(listing.roots.at->path);
+    FTMR_EACH (file, listing->files) {
+        const char *name = file->path + strlen(listing->roots.at->path);
         all = ftmr_fingerprint_number(ftmr_fingerprint_text(all, name),
-                                      ftmr_fingerprint_file(status, file->path));
+                                      ftmr_fingerprint_file(&job->status, file->path));
     }
-    ftmr_pack_number(status, answer, all);
-    ftmr_listing_free(&listing);
+    ftmr_pack_number(&job->status, answer, all);
 }
 
 /* A file, or a directory as the readers see it. One rank reads all of it. */
@@ -54,10 +51,14 @@ FTMR_FN void ftmr_depend_on_file(ftmr_job *job, const char *path)
         return;
     ftmr_note_call(&job->lineage, "ftmr_depend_on_file",
                    ftmr_fingerprint_text(0, path ? path : ""));
-    if (!ftmr_ask_leader(job, ftmr_fingerprint_files, path ? path : ""))
-        return;
-    ftmr_str answer = ftmr_leaders_answer(job);
-    ftmr_declare(job, "ftmr_depend_on_file", ftmr_unpack_number(&answer));
+    const ftmr_paths paths = ftmr_input(path);
+    ftmr_listing listing = FTMR_ZERO;
+    if (ftmr_list_inputs(job, &paths, &listing) &&
+        ftmr_ask_leader(job, ftmr_fingerprint_files, &listing)) {
+        ftmr_str answer = ftmr_leaders_answer(job);
+        ftmr_declare(job, "ftmr_depend_on_file", ftmr_unpack_number(&answer));
+    }
+    ftmr_listing_free(&listing);
 }
 
 #endif

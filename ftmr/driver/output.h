@@ -45,23 +45,51 @@ FTMR_FN ftmr_path ftmr_digest_line(const ftmr_stage *stage)
     return ftmr_path_of("digest %016" PRIx64 "%016" PRIx64, digest.high, digest.low);
 }
 
-/* Before any work: what is to be done about an output that is whole. */
+/* Before any work: what is to be done about an output that is whole, if its inputs are as they
+ * were. */
 FTMR_FN ftmr_output_need ftmr_need_of_job(ftmr_job *job, const char *success)
 {
-    uint64_t stamp = 0;
+    ftmr_names inputs = FTMR_ZERO;
+    bool is_own = ftmr_success_field(success, "job", 16) == ftmr_job_fingerprint(job);
     if (job->settings.overwrite)
         return FTMR_OUTPUT_TO_WRITE;
-    if (ftmr_success_field(success, "job", 16) != ftmr_job_fingerprint(job) ||
-        !ftmr_inputs_are_unchanged(success, &stamp))
+    ftmr_inputs_in_success(&job->status, success, &inputs);
+    FTMR_EACH (input, inputs)
+        is_own = is_own && ftmr_exists(*input);
+    ftmr_names_free(&inputs);
+    if (!is_own)
         return FTMR_OUTPUT_REFUSED;
     ftmr_list_libraries(&job->status, &job->checkpoints.journal.libraries);
-    bool is_sure = ftmr_success_field(success, "stamp", 16) == stamp &&
-                   ftmr_success_field(success, "declared", 16) == job->declared &&
+    bool is_sure = ftmr_success_field(success, "declared", 16) == job->declared &&
                    !strstr(success, "\ninput memory\n") &&
                    !ftmr_changed_library(&job->status, ftmr_cstr(success),
                                          ftmr_view(&job->checkpoints.journal.libraries))
                         .size;
     return is_sure ? FTMR_OUTPUT_WRITTEN : FTMR_OUTPUT_TO_COMPARE;
+}
+
+/* On all ranks: refuses the output if its inputs have changed. Returns whether they have not even
+ * been touched. */
+FTMR_FN bool ftmr_compare_inputs(ftmr_job *job, const char *output, const char *success)
+{
+    ftmr_names inputs = FTMR_ZERO;
+    ftmr_listing listing = FTMR_ZERO;
+    const uint64_t stamp_before = ftmr_success_field(success, "stamp", 16);
+    const uint64_t before = ftmr_inputs_in_success(&job->status, success, &inputs);
+    const ftmr_paths paths = ftmr_inputs(inputs.at, (int)inputs.count);
+    uint64_t now = 0, stamp = 0;
+    ftmr_list_inputs(job, &paths, &listing);
+    FTMR_EACH (root, listing.roots) {
+        now = ftmr_fingerprint_number(now, root->fingerprint);
+        stamp = ftmr_fingerprint_number(stamp, root->stamp);
+    }
+    ftmr_listing_free(&listing);
+    ftmr_names_free(&inputs);
+    if (now != before && ftmr_ok(job)) {
+        ftmr_refuse_output(&job->status, output, FTMR_FROM_ANOTHER_JOB);
+        ftmr_synchronise(&job->coordinator);
+    }
+    return stamp == stamp_before;
 }
 
 /* The same for a writer. Only an interrupted job may skip it: one whose journal has its digest, or
@@ -80,7 +108,8 @@ FTMR_FN ftmr_output_need ftmr_need_of_stage(const ftmr_stage *stage, const char 
                                                                     : FTMR_OUTPUT_REFUSED;
 }
 
-/* Answers with the need, then the output's absolute path. */
+/* Answers with the need, the output's absolute path, and any _SUCCESS whose inputs must be
+ * compared. */
 FTMR_FN void ftmr_examine_output(ftmr_job *job, const void *context, ftmr_bytes *answer)
 {
     const ftmr_output_question *question = (const ftmr_output_question *)context;
@@ -109,9 +138,8 @@ FTMR_FN void ftmr_examine_output(ftmr_job *job, const void *context, ftmr_bytes 
                       question->path);
     else if (need == FTMR_OUTPUT_REFUSED)
         ftmr_refuse_output(status, question->path,
-                           state == FTMR_OUTPUT_DAMAGED
-                               ? "with parts missing or changed"
-                               : "from another program, arguments or input");
+                           state == FTMR_OUTPUT_DAMAGED ? "with parts missing or changed"
+                                                        : FTMR_FROM_ANOTHER_JOB);
     else if (need != FTMR_OUTPUT_TO_WRITE && !ftmr_sync_way_to(path.text))
         ftmr_file_error(status, "write output",
                         question->path); /* Its writer may have died before that. */
@@ -124,6 +152,10 @@ FTMR_FN void ftmr_examine_output(ftmr_job *job, const void *context, ftmr_bytes 
         ftmr_file_error(status, "create output", question->path);
     ftmr_pack_number(status, answer, need);
     ftmr_pack_text(status, answer, path.text);
+    ftmr_pack_text(status, answer,
+                   state == FTMR_OUTPUT_WHOLE && !question->stage && need != FTMR_OUTPUT_TO_WRITE
+                       ? success.at
+                       : "");
     free(success.at);
 }
 
@@ -137,7 +169,8 @@ FTMR_FN ftmr_output_need ftmr_ask_about_output(ftmr_job *job, const char *given,
     ftmr_str answer = ftmr_leaders_answer(job);
     ftmr_output_need need = (ftmr_output_need)ftmr_unpack_number(&answer);
     *path = ftmr_path_of("%s", ftmr_unpack_text(&answer));
-    return need;
+    const char *success = ftmr_unpack_text(&answer);
+    return *success && !ftmr_compare_inputs(job, given, success) ? FTMR_OUTPUT_TO_COMPARE : need;
 }
 
 FTMR_FN void ftmr_tell_of_output(const ftmr_job *job, const char *output, const char *news)

@@ -50,8 +50,6 @@ FTMR_FN const char *ftmr_path_at(const ftmr_paths *paths, int index)
     return path ? path : "";
 }
 
-enum { FTMR_MOST_NAMES_ALONE = 256 };
-
 /* Answers with a walk, as far as it is not worth sharing. */
 FTMR_FN void ftmr_start_walk(ftmr_job *job, const void *context, ftmr_bytes *answer)
 {
@@ -62,7 +60,7 @@ FTMR_FN void ftmr_start_walk(ftmr_job *job, const void *context, ftmr_bytes *ans
             ftmr_end_with(&job->status, FTMR_FAILED, "the path of an input is empty or NULL");
         else
             ftmr_add_root(&job->status, &walk, ftmr_path_at(paths, i));
-    ftmr_walk_alone(&job->status, &walk, FTMR_MOST_NAMES_ALONE);
+    ftmr_walk_alone(&job->status, &walk);
     ftmr_pack_number(&job->status, answer, walk.open);
     ftmr_bytes_add(&job->status, answer, walk.items.at, walk.items.count);
     free(walk.items.at);

@@ -52,7 +52,7 @@ FTMR_FN ftmr_stage *ftmr_new_stage(ftmr_job *job, const ftmr_call *call)
     stage->call = *call;
     stage->id = (uint32_t)job->lineage.stages.count;
     stage->started = ftmr_seconds();
-    stage->work_before = job->lineage.work_seconds;
+
     stage->random_seed = ftmr_fingerprint_text(job->settings.seed, call->name);
     const ftmr_stage *last = NULL;
     for (size_t id = stage->id; id-- && !last;)
@@ -171,7 +171,7 @@ FTMR_FN void ftmr_compute(ftmr_stage *stage)
         ftmr_complete(co, stage);
     while (ftmr_start_anew_if_refuted(stage));
     stage->seconds = ftmr_seconds() - stage->started;
-    job->lineage.work_seconds += stage->work_seconds;
+
     ftmr_trim_worker(&job->worker);
     if (!stage->finished || !job->checkpoints.enabled)
         return;

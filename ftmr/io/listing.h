@@ -117,15 +117,6 @@ FTMR_FN void ftmr_list_walk(ftmr_status *status, ftmr_walk *walk, ftmr_listing *
     free(stamps.at);
 }
 
-/* On this rank alone. */
-FTMR_FN void ftmr_list_input(ftmr_status *status, const char *path, ftmr_listing *listing)
-{
-    ftmr_walk walk = FTMR_ZERO;
-    ftmr_add_root(status, &walk, path);
-    ftmr_walk_alone(status, &walk, SIZE_MAX);
-    ftmr_list_walk(status, &walk, listing);
-}
-
 /* The file at `offset` in the span, or the one before it. There must be one. */
 FTMR_FN const ftmr_file *ftmr_file_at(const ftmr_listing *listing, uint64_t offset)
 {

@@ -32,27 +32,7 @@ FTMR_FN bool ftmr_is_within(const char *path, const char *directory)
     return !strncmp(path, directory, size) && (!path[size] || path[size] == '/' || size == 1);
 }
 
-/* Whether the inputs in a _SUCCESS file still are as it says. `*stamp` is of all of them. */
-FTMR_FN bool ftmr_inputs_are_unchanged(const char *success, uint64_t *stamp)
-{
-    ftmr_status ignored = FTMR_ZERO;
-    bool unchanged = true;
-    for (const char *at = success; unchanged && (at = strstr(at, "\ninput ")); at++) {
-        char *end;
-        uint64_t fingerprint = strtoull(at + strlen("\ninput "), &end, 16);
-        if (*end != ' ') /* "input memory" */
-            continue;
-        ftmr_path path = ftmr_path_of("%.*s", (int)strcspn(end + 1, "\n"), end + 1);
-        ftmr_listing listing = FTMR_ZERO;
-        ftmr_list_input(&ignored, path.text, &listing);
-        if ((unchanged = !ignored.code && listing.roots.count &&
-                         listing.roots.at->fingerprint == fingerprint))
-            *stamp = ftmr_fingerprint_number(*stamp, listing.roots.at->stamp);
-        ftmr_listing_free(&listing);
-    }
-    return unchanged;
-}
-
+#define FTMR_FROM_ANOTHER_JOB "from another program, arguments or input"
 #define FTMR_WITH_OTHER_BYTES "with other bytes than this run gives"
 
 FTMR_FN void ftmr_refuse_output(ftmr_status *status, const char *path, const char *how)

@@ -3,6 +3,7 @@
 #define FTMR_IO_SUCCESS_H
 
 #include "../base/file.h"
+#include "../base/hash.h"
 #include "../base/pack.h"
 
 #define FTMR_SUCCESS_FIRST_LINE "ftmr output 1\n"
@@ -93,6 +94,22 @@ FTMR_FN bool ftmr_has_lost_parts(ftmr_status *status, const char *path)
                 !ftmr_are_all_parts(ftmr_find_parts(status, path, ftmr_stat_path), success.at);
     free(success.at);
     return lost;
+}
+
+/* Adds the paths of the inputs that a _SUCCESS file names, and returns a fingerprint of theirs. */
+FTMR_FN uint64_t ftmr_inputs_in_success(ftmr_status *status, const char *success, ftmr_names *paths)
+{
+    uint64_t all = 0;
+    for (const char *at = success; (at = strstr(at, "\ninput ")); at++) {
+        char *end;
+        const uint64_t fingerprint = strtoull(at + strlen("\ninput "), &end, 16);
+        if (*end != ' ') /* "input memory" */
+            continue;
+        const ftmr_path path = ftmr_path_of("%.*s", (int)strcspn(end + 1, "\n"), end + 1);
+        FTMR_PUSH(status, *paths, ftmr_copy_text(status, path.text));
+        all = ftmr_fingerprint_number(all, fingerprint);
+    }
+    return all;
 }
 
 #endif

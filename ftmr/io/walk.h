@@ -9,7 +9,7 @@
 #include "heartbeat.h"
 #include "success.h"
 
-enum { FTMR_MOST_FILES = 10000000, FTMR_MOST_DEPTH = 64 };
+enum { FTMR_MOST_FILES = 10000000, FTMR_MOST_DEPTH = 64, FTMR_MOST_NAMES_ALONE = 256 };
 
 typedef enum {
     FTMR_WALK_END,
@@ -189,10 +189,10 @@ FTMR_FN void ftmr_take_step(ftmr_status *status, ftmr_walk *walk, ftmr_str findi
     *walk = next;
 }
 
-/* While no more than so many items are open. */
-FTMR_FN void ftmr_walk_alone(ftmr_status *status, ftmr_walk *walk, size_t most_open)
+/* As far as it is not worth sharing. */
+FTMR_FN void ftmr_walk_alone(ftmr_status *status, ftmr_walk *walk)
 {
-    while (walk->open && walk->open <= most_open && !status->code) {
+    while (walk->open && walk->open <= FTMR_MOST_NAMES_ALONE && !status->code) {
         ftmr_bytes findings = FTMR_ZERO;
         ftmr_look_at_share(status, walk, 0, 1, &findings);
         ftmr_take_step(status, walk, ftmr_view(&findings));

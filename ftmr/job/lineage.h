@@ -80,6 +80,7 @@ struct ftmr_dataset {
     FTMR_LIST(ftmr_partition *) partitions; /* In order. */
     FTMR_LIST(ftmr_log_of_blocks) logs;
     bool is_resident;
+    bool retains_logs; /* They stay when it is swept. */
     ftmr_pieces to_save;
     ftmr_bits whole_to_save, kept_for_recheck;
     FTMR_LIST(uint32_t) own_files;
@@ -133,7 +134,8 @@ struct ftmr_stage {
     ftmr_dataset *outputs[FTMR_SIDES];
     uint64_t random_seed;
     double started, seconds;
-    double work_before, work_seconds; /* As all ranks have agreed: of the job, and of this stage. */
+    double work_seconds; /* These two as all ranks have agreed; */
+    size_t most_blocks;  /* the latter of any one task. */
     bool attempted, finished;
     ftmr_bits todo;
     ftmr_bits incomplete,
@@ -161,9 +163,9 @@ struct ftmr_lineage {
     ftmr_job *job;
     ftmr_status *status;
     ftmr_layout layout;
-    double work_seconds; /* Of all its stages, as the ranks have agreed. */
-    uint64_t signature;  /* Of the calls so far, */
-    const char *call;    /* of which this is the latest. */
+
+    uint64_t signature; /* Of the calls so far, */
+    const char *call;   /* of which this is the latest. */
     bool is_resumed;
     FTMR_LIST(ftmr_stage *) stages;
     ftmr_datasets datasets;

@@ -42,6 +42,7 @@ FTMR_FN bool ftmr_run_round(ftmr_coordinator *co, ftmr_stage *stage)
         ftmr_keep_only_own(co, *member);
     if (!stage->finished) {
         stage->work_seconds = (double)co->round.agreed.status.microseconds.most * 1e-6;
+        stage->most_blocks = co->round.agreed.status.blocks.most;
         ftmr_release_inputs(co);
     }
     return !stage->refuted;
@@ -76,10 +77,12 @@ FTMR_FN ftmr_stage *ftmr_attempt(ftmr_coordinator *co, ftmr_stage *target)
             FTMR_LIST_FREE(stage->todo);
         ftmr_clear_census(stage);
     }
-    if (going && ftmr_is_rechecking(target))
+    if (going && ftmr_is_rechecking(target)) {
         target->rechecks.count = 0;
-    else if (going)
+    } else if (going) {
         ftmr_conclude(target);
+        ftmr_choose_logs_to_retain(co, target);
+    }
     return stuck;
 }
 

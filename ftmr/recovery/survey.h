@@ -36,9 +36,12 @@ FTMR_FN bool ftmr_fetch(ftmr_coordinator *co, ftmr_stage *stage,
 {
     if (!ftmr_bits_count(&stage->lacking))
         return true;
+    co->store->is_loading = offer == ftmr_offer_from_disk;
     FTMR_EACH_OUTPUT (dataset, stage)
         offer(co, dataset);
-    return ftmr_end_round(co) && !co->halted && ftmr_take_census(co, stage);
+    const bool clean = ftmr_end_round(co);
+    co->store->is_loading = false;
+    return clean && !co->halted && ftmr_take_census(co, stage);
 }
 
 /* Steps 1 and 2, which leave the stage's `todo`. */

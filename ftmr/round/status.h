@@ -67,6 +67,7 @@ typedef struct {
     ftmr_spread signature; /* Of the calls that each rank has made. */
     ftmr_spread durable;   /* The stage of each aggregator's last checkpoint. */
     ftmr_spread load;      /* The microseconds of work that each worker has left. */
+    ftmr_spread blocks;    /* That one task has made. */
     ftmr_spread microseconds, held_bytes[FTMR_SIDES]; /* Of the stage, and its outputs. */
     ftmr_caller callers[2];
     ftmr_bits sets[FTMR_STATUS_SETS]; /* Of ranks; and the others of tasks, as census.h has them. */
@@ -130,8 +131,9 @@ FTMR_FN void ftmr_merge_spread(ftmr_spread *spread, ftmr_str *packed)
 /* Takes a status off `packed`. */
 FTMR_FN void ftmr_merge_round_status(ftmr_status *status, ftmr_round_status *told, ftmr_str *packed)
 {
-    ftmr_spread *spreads[] = {&told->signature,    &told->durable,       &told->load,
-                              &told->microseconds, &told->held_bytes[0], &told->held_bytes[1]};
+    ftmr_spread *spreads[] = {&told->signature,    &told->durable,      &told->load,
+                              &told->blocks,       &told->microseconds, &told->held_bytes[0],
+                              &told->held_bytes[1]};
     told->flags |= ftmr_load_u64(ftmr_take(packed, 8).data);
     for (size_t i = 0; i < sizeof spreads / sizeof(void *); i++)
         ftmr_merge_spread(spreads[i], packed);

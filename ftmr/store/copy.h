@@ -62,7 +62,10 @@ FTMR_FN ftmr_dataset *ftmr_take_copy(ftmr_store *store, ftmr_pieces *pieces, ftm
         return NULL;
     ftmr_partition *partition = ftmr_partition_of(store, dataset, summary.partition);
     if (!summary.to_save) {
+        const bool stays_saved = store->is_loading && ftmr_is_saved(partition);
         ftmr_partition_merge(&store->pager, partition, pieces, summary.contents);
+        if (stays_saved)
+            ftmr_note_saved(store->status, partition);
         FTMR_EACH (block, partition->blocks)
             FTMR_ASSERT((*block)->frame.task >= partition->folded);
         return dataset;

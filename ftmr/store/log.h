@@ -6,6 +6,8 @@
 
 #include "store.h"
 
+#define FTMR_MOST_RETAINED_BYTES (64 * FTMR_MIB) /* Or a long loop would fill the budget. */
+
 /* Takes holds on those of a task's blocks that are in the range, or else on the others. */
 FTMR_FN void ftmr_log_blocks(ftmr_store *store, ftmr_dataset *dataset, uint32_t task,
                              const ftmr_pieces *blocks, ftmr_range range, bool is_inside)
@@ -42,11 +44,39 @@ FTMR_FN void ftmr_strike_from_logs(ftmr_pager *pager, ftmr_dataset *dataset, con
     }
 }
 
+FTMR_FN size_t ftmr_memory_of_logs(const ftmr_dataset *dataset)
+{
+    size_t bytes = 0;
+    FTMR_EACH (log, dataset->logs)
+        bytes += sizeof *log + log->tasks.capacity + 2 * ftmr_total_bytes(&log->blocks) +
+                 log->blocks.count * sizeof(ftmr_piece);
+    return bytes;
+}
+
+/* Lets a dataset's logs outlive it, if there is room. */
+FTMR_FN void ftmr_retain_logs(ftmr_store *store, ftmr_dataset *dataset)
+{
+    const size_t bytes = store->retained_bytes + ftmr_memory_of_logs(dataset);
+    if (!dataset->logs.count ||
+        bytes > ftmr_min(store->pager.budget_bytes / 8, FTMR_MOST_RETAINED_BYTES))
+        return;
+    dataset->retains_logs = true;
+    store->retained_bytes = bytes;
+    FTMR_PUSH(store->status, store->retained, dataset);
+}
+
+FTMR_INLINE bool ftmr_is_cramped(const ftmr_pager *pager)
+{
+    return pager->pool.used_bytes > pager->budget_bytes / 8 * 7;
+}
+
 /* The oldest go first. */
 FTMR_FN void ftmr_drop_logs_if_cramped(ftmr_store *store)
 {
+    if (ftmr_is_cramped(&store->pager))
+        ftmr_drop_retained_logs(store);
     FTMR_EACH (dataset, store->resident)
-        if (store->pager.pool.used_bytes > store->pager.budget_bytes / 8 * 7)
+        if (ftmr_is_cramped(&store->pager))
             ftmr_drop_logs(&store->pager, *dataset);
 }
 

@@ -11,8 +11,11 @@ typedef struct {
     ftmr_pager pager;
     ftmr_grouper grouper;
     ftmr_datasets resident;
-    ftmr_pieces arrivals; /* Blocks of tasks that are not committed yet. */
-    bool checksums_runs;  /* So that damage shows when they change hands. */
+    ftmr_datasets retained; /* Those whose logs outlive them, */
+    size_t retained_bytes;  /* and the memory that takes. */
+    ftmr_pieces arrivals;   /* Blocks of tasks that are not committed yet. */
+    bool is_loading; /* The copies that come are from checkpoint files, and so need no saving. */
+    bool checksums_runs; /* So that damage shows when they change hands. */
 } ftmr_store;
 
 FTMR_FN void ftmr_store_init(ftmr_store *store, const ftmr_lineage *lineage)
@@ -152,6 +155,16 @@ FTMR_FN void ftmr_clear_dataset(ftmr_store *store, ftmr_dataset *dataset)
     ftmr_drop_logs(&store->pager, dataset);
 }
 
+FTMR_FN void ftmr_drop_retained_logs(ftmr_store *store)
+{
+    FTMR_EACH (dataset, store->retained) {
+        ftmr_drop_logs(&store->pager, *dataset);
+        (*dataset)->retains_logs = false;
+    }
+    FTMR_LIST_FREE(store->retained);
+    store->retained_bytes = 0;
+}
+
 /* Frees the data of datasets that nobody holds, unless a stage from `next_stage` on needs them. */
 FTMR_FN void ftmr_sweep(ftmr_store *store, uint32_t next_stage)
 {
@@ -164,7 +177,9 @@ FTMR_FN void ftmr_sweep(ftmr_store *store, uint32_t next_stage)
             store->resident.at[kept++] = dataset;
             continue;
         }
-        ftmr_clear_dataset(store, dataset);
+        ftmr_filter_partitions(&store->pager, dataset, NULL, NULL);
+        if (!dataset->retains_logs)
+            ftmr_drop_logs(&store->pager, dataset);
         ftmr_release_all(&store->pager, &dataset->to_save);
         dataset->is_resident = false;
         dataset->whole_epoch = dataset->copied_epoch = 0;
@@ -186,6 +201,7 @@ FTMR_FN void ftmr_store_free(ftmr_store *store)
     FTMR_EACH (dataset, store->resident)
         (*dataset)->holds = (*dataset)->dependants = 0;
     ftmr_sweep(store, UINT32_MAX);
+    ftmr_drop_retained_logs(store);
     free(store->resident.at);
     ftmr_grouper_free(&store->grouper);
     ftmr_pager_free(&store->pager);

@@ -20,13 +20,22 @@ static MPI_Status probed;
 static MPI_Comm probed_on;
 
 /* All of ftmr's bookkeeping is on the heap, and none of its records. */
-WRAP(void *, realloc, void *memory, size_t size)
+static void *count_allocation(void *memory)
 {
-    heap_bytes -= (double)malloc_usable_size(memory);
-    memory = REAL(realloc)(memory, size);
     heap_bytes += (double)malloc_usable_size(memory);
     counts[PEAK_HEAP] = heap_bytes > counts[PEAK_HEAP] ? heap_bytes : counts[PEAK_HEAP];
     return memory;
+}
+
+WRAP(void *, calloc, size_t count, size_t size)
+{
+    return count_allocation(REAL(calloc)(count, size));
+}
+
+WRAP(void *, realloc, void *memory, size_t size)
+{
+    heap_bytes -= (double)malloc_usable_size(memory);
+    return count_allocation(REAL(realloc)(memory, size));
 }
 
 WRAP(void, free, void *memory)

@@ -15,11 +15,12 @@ static allocation *of_launch, *of_seed;
 
 /* NOLINTBEGIN(bugprone-reserved-identifier) */
 void *__real_malloc(size_t bytes);
+void *__real_calloc(size_t count, size_t size);
 void __real_free(void *memory);
 
-static void *allocate(process *owner, size_t bytes)
+static void *adopt(process *owner, allocation *made, size_t bytes)
 {
-    allocation *made = __real_malloc(sizeof *made + bytes), **list = owner ? &of_launch : &of_seed;
+    allocation **list = owner ? &of_launch : &of_seed;
     *made = (allocation){*list, list, owner, bytes};
     if (made->next)
         made->next->link = &made->next;
@@ -29,6 +30,11 @@ static void *allocate(process *owner, size_t bytes)
     if (owner)
         owner->heap_bytes += sizeof *made + bytes;
     return made + 1;
+}
+
+static void *allocate(process *owner, size_t bytes)
+{
+    return adopt(owner, __real_malloc(sizeof(allocation) + bytes), bytes);
 }
 
 void __wrap_free(void *memory)
@@ -48,7 +54,7 @@ void __wrap_free(void *memory)
 void *__wrap_malloc(size_t bytes) { return allocate(self(), bytes); }
 void *__wrap_calloc(size_t count, size_t size)
 {
-    return memset(allocate(self(), count * size), 0, count * size);
+    return adopt(self(), __real_calloc(1, sizeof(allocation) + count * size), count * size);
 }
 
 void *__wrap_realloc(void *memory, size_t bytes)

@@ -11,7 +11,7 @@
  * A copy is made some fifty times as fast, so it costs about two percent at most. */
 #define FTMR_COPY_BYTES_PER_SECOND 2e7
 
-FTMR_INLINE bool ftmr_is_cheap_to_keep(ftmr_candidate data)
+FTMR_FN bool ftmr_is_cheap_to_keep(ftmr_candidate data)
 {
     return (double)data.bytes <= data.work_seconds * FTMR_COPY_BYTES_PER_SECOND;
 }

@@ -138,7 +138,7 @@ FTMR_INLINE uint64_t ftmr_no_prefix(ftmr_str key)
     FTMR_OUTLINE bool name##_ftmr_make_run(ftmr_grouper *grouper_)                             \
     {                                                                                          \
         return FTMR_OR_ELSE(FTMR_IF_GIVEN(key_order),                                          \
-                            ftmr_group_by_sorting(grouper_, &name##_ftmr_shape, true))         \
+                            ftmr_group_by_sorting(grouper_, &name##_ftmr_shape))               \
                    ftmr_group_if_ordered(grouper_, &name##_ftmr_shape) ||                      \
                ftmr_group_by_table(grouper_, &name##_ftmr_shape);                              \
     }

@@ -35,7 +35,7 @@ FTMR_FN FTMR_PRINTF(3) bool ftmr_end_with(ftmr_status *status, int code, const c
 }
 
 /* For a caller that has another use for the error that it has just met. */
-FTMR_INLINE void ftmr_take_back_error(ftmr_status *status) { status->code = FTMR_DONE; }
+FTMR_FN void ftmr_take_back_error(ftmr_status *status) { status->code = FTMR_DONE; }
 
 #define FTMR_ERROR(status, ...) (ftmr_end_with(status, FTMR_FAILED, __VA_ARGS__), false)
 

@@ -70,6 +70,13 @@ FTMR_HOT bool ftmr_head_next_segment(ftmr_pager *pager, const ftmr_shape *shape,
     return true;
 }
 
+/* One copy for the loops that serve every shape. */
+FTMR_OUTLINE bool ftmr_head_next_any_segment(ftmr_pager *pager, const ftmr_shape *shape,
+                                             ftmr_head *head)
+{
+    return ftmr_head_next_segment(pager, shape, head);
+}
+
 FTMR_HOT void ftmr_head_next_key(ftmr_cursor *cursor, const ftmr_shape *shape, ftmr_head *head)
 {
     for (bool same_key = true; same_key;) {

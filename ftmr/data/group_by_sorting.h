@@ -38,9 +38,17 @@ FTMR_HOT size_t ftmr_list_records(ftmr_grouper *grouper, const ftmr_shape *shape
     return count;
 }
 
+/* Returns whether all has gone well. */
+FTMR_FN bool ftmr_unpin_records(ftmr_grouper *grouper)
+{
+    for (size_t i = 0; i < grouper->taken; i++)
+        ftmr_unpin(grouper->pager, grouper->records[i]);
+    return grouper->pager->status->code != FTMR_FAILED;
+}
+
 /* Puts the records that have the first one's key, and returns how many they are. */
 FTMR_HOT size_t ftmr_put_equal_records(ftmr_grouper *grouper, const ftmr_shape *shape,
-                                       const ftmr_entry *entries, size_t count, bool combining)
+                                       const ftmr_entry *entries, size_t count)
 {
     const char *at = entries->item;
     ftmr_str key = ftmr_read_item(&at, shape->key_size), values = ftmr_str_of(at, 0);
@@ -61,17 +69,17 @@ FTMR_HOT size_t ftmr_put_equal_records(ftmr_grouper *grouper, const ftmr_shape *
         if (equal == 1)
             memcpy(buffer->data, values.data, values.size);
         char *end = buffer->data + values.size;
-        if (shape->combine && combining)
+        if (shape->combine)
             shape->combine(buffer->data, value.data);
         else
             end = ftmr_write_item(end, shape->value_size, value);
         values = ftmr_str_of(buffer->data, (size_t)(end - buffer->data));
     }
-    ftmr_put_group(grouper, shape, key, values, shape->combine && combining ? 1 : equal);
+    ftmr_put_group(grouper, shape, key, values, shape->combine ? 1 : equal);
     return equal;
 }
 
-FTMR_HOT bool ftmr_group_by_sorting(ftmr_grouper *grouper, const ftmr_shape *shape, bool combining)
+FTMR_HOT bool ftmr_group_by_sorting(ftmr_grouper *grouper, const ftmr_shape *shape)
 {
     size_t count = ftmr_list_records(grouper, shape);
     ftmr_entry *entries = (ftmr_entry *)(void *)grouper->table.spare.data;
@@ -84,11 +92,30 @@ FTMR_HOT bool ftmr_group_by_sorting(ftmr_grouper *grouper, const ftmr_shape *sha
         __builtin_prefetch(ahead);
         __builtin_prefetch(ahead + 64);
         __builtin_prefetch(ahead + 112);
-        at += ftmr_put_equal_records(grouper, shape, entries + at, count - at, combining);
+        at += ftmr_put_equal_records(grouper, shape, entries + at, count - at);
     }
-    for (size_t i = 0; i < grouper->taken; i++)
-        ftmr_unpin(grouper->pager, grouper->records[i]);
-    return grouper->pager->status->code != FTMR_FAILED;
+    return ftmr_unpin_records(grouper);
+}
+
+/* For values that must wait for a merge to be combined. Each is a segment of its own. */
+FTMR_FN bool ftmr_group_uncombined(ftmr_grouper *grouper)
+{
+    const ftmr_shape *shape = grouper->shape;
+    const size_t count = ftmr_list_records(grouper, shape);
+    ftmr_entry *entries = (ftmr_entry *)(void *)grouper->table.spare.data;
+    ftmr_sort_entries(entries, entries + count, count, ftmr_compare_records, shape);
+    for (size_t at = 0, last = 0; at < count; at++) {
+        __builtin_prefetch(entries[ftmr_min(at + 16, count - 1)].item);
+        for (last = ftmr_max(last, at);
+             last + 1 < count && entries[last + 1].order == entries[at].order &&
+             !ftmr_compare_records(shape, entries[at].item, entries[last + 1].item);)
+            last++;
+        const char *item = entries[at].item;
+        const ftmr_str key = ftmr_read_item(&item, shape->key_size);
+        const ftmr_segment segment = {key, ftmr_str_of(item, shape->value_size), 1, last - at};
+        ftmr_run_put_in_parts(&grouper->run, shape, segment);
+    }
+    return ftmr_unpin_records(grouper);
 }
 
 #endif

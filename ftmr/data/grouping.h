@@ -18,7 +18,7 @@ enum { FTMR_MOST_RUNS = 512 }; /* A merge looks at each of them for every key. *
 typedef FTMR_LIST(ftmr_pieces) ftmr_runs;
 
 /* The head, among those at the current key, whose value comes next. */
-FTMR_INLINE ftmr_head *ftmr_head_with_next_value(ftmr_cursor *cursor, ftmr_head *first)
+FTMR_FN ftmr_head *ftmr_head_with_next_value(ftmr_cursor *cursor, ftmr_head *first)
 {
     const ftmr_shape *shape = cursor->shape;
     ftmr_head *least = NULL;
@@ -26,7 +26,7 @@ FTMR_INLINE ftmr_head *ftmr_head_with_next_value(ftmr_cursor *cursor, ftmr_head 
         if (!head->taken || head->done)
             continue;
         if (!head->now.count && head->now.later)
-            ftmr_head_next_segment(cursor->pager, shape, head);
+            ftmr_head_next_any_segment(cursor->pager, shape, head);
         if (!head->now.count)
             continue;
         if (!shape->compare_values)
@@ -39,8 +39,8 @@ FTMR_INLINE ftmr_head *ftmr_head_with_next_value(ftmr_cursor *cursor, ftmr_head 
 }
 
 /* Streams the `count` values of the current key from the heads into the run, using them up. */
-FTMR_INLINE void ftmr_merge_group(ftmr_grouper *grouper, ftmr_cursor *cursor, ftmr_head *lead,
-                                  uint64_t count, ftmr_bytes *held)
+FTMR_FN void ftmr_merge_group(ftmr_grouper *grouper, ftmr_cursor *cursor, ftmr_head *lead,
+                              uint64_t count, ftmr_bytes *held)
 {
     const ftmr_shape *shape = cursor->shape;
     ftmr_status *status = grouper->pager->status;
@@ -66,8 +66,10 @@ FTMR_INLINE void ftmr_merge_group(ftmr_grouper *grouper, ftmr_cursor *cursor, ft
         }
         if (count && (shape->combine || held->count - key_size < grouper->page_bytes / 4))
             continue;
-        ftmr_run_put(&grouper->run, shape, ftmr_str_of(held->at, key_size),
-                     ftmr_str_of(held->at + key_size, held->count - key_size), held_values, count);
+        const ftmr_segment segment = {ftmr_str_of(held->at, key_size),
+                                      ftmr_str_of(held->at + key_size, held->count - key_size),
+                                      held_values, count};
+        ftmr_run_put_in_parts(&grouper->run, shape, segment);
         held->count = key_size;
         held_values = 0;
     }
@@ -94,7 +96,7 @@ FTMR_OUTLINE void ftmr_merge_runs(ftmr_grouper *grouper, ftmr_frame frame, ftmr_
         const ftmr_head *last;
         uint64_t count = ftmr_cursor_take(&cursor, shape, lead, &last);
         if (count == (shape->combine ? 1 : lead->now.count))
-            ftmr_run_put(&grouper->run, shape, lead->now.key, lead->now.values, count, 0);
+            ftmr_run_put_in_parts(&grouper->run, shape, lead->now);
         else
             ftmr_merge_group(grouper, &cursor, lead, count, &held);
     }
@@ -104,11 +106,6 @@ FTMR_OUTLINE void ftmr_merge_runs(ftmr_grouper *grouper, ftmr_frame frame, ftmr_
         ftmr_release_all(grouper->pager, run);
     runs->count = 0;
     ftmr_finish_run(grouper, runs);
-}
-
-FTMR_FN bool ftmr_group_uncombined(ftmr_grouper *grouper)
-{
-    return ftmr_group_by_sorting(grouper, grouper->shape, false);
 }
 
 /* A merge has one piece of every run in memory. */

@@ -28,7 +28,7 @@ FTMR_FN void ftmr_partition_free(ftmr_pager *pager, ftmr_partition *partition)
     free(partition->saved_tasks.at);
 }
 
-FTMR_INLINE bool ftmr_has_task(const ftmr_partition *partition, uint32_t task)
+FTMR_FN bool ftmr_has_task(const ftmr_partition *partition, uint32_t task)
 {
     return task < partition->folded || ftmr_bits_has(&partition->tasks, task);
 }
@@ -47,7 +47,7 @@ FTMR_FN void ftmr_note_saved(ftmr_status *status, ftmr_partition *partition)
 }
 
 /* The first task that is not here. */
-FTMR_INLINE uint32_t ftmr_first_gap(const ftmr_partition *partition)
+FTMR_FN uint32_t ftmr_first_gap(const ftmr_partition *partition)
 {
     return ftmr_bits_next_absent(&partition->tasks, partition->folded);
 }
@@ -100,8 +100,8 @@ FTMR_FN void ftmr_weigh_fold(const ftmr_partition *partition, size_t *run_bytes,
 }
 
 /* Of the keys and values in a run, however they are cut into segments and pieces. */
-FTMR_OUTLINE ftmr_digest ftmr_digest_run(ftmr_pager *pager, const ftmr_shape *shape,
-                                         const ftmr_pieces *run)
+FTMR_FN ftmr_digest ftmr_digest_run(ftmr_pager *pager, const ftmr_shape *shape,
+                                    const ftmr_pieces *run)
 {
     const size_t step = 64 * FTMR_KIB;
     ftmr_digest digest = FTMR_ZERO;
@@ -110,7 +110,7 @@ FTMR_OUTLINE ftmr_digest ftmr_digest_run(ftmr_pager *pager, const ftmr_shape *sh
     head.pieces_end = run->count ? run->at + run->count : run->at;
     head.done = true;
     ftmr_head_enter(pager, &head, run->at);
-    for (bool starts = true; !head.done && ftmr_head_next_segment(pager, shape, &head);
+    for (bool starts = true; !head.done && ftmr_head_next_any_segment(pager, shape, &head);
          starts = !head.now.later) {
         ftmr_segment now = head.now;
         FTMR_LIST_RESERVE(pager->status, held, held.count + now.key.size + now.values.size + 64);

@@ -116,17 +116,21 @@ FTMR_HOT void ftmr_run_put_segment(ftmr_run_writer *run, const ftmr_shape *shape
     run->records += segment.count;
 }
 
+/* For any shape, and any number of values. */
 FTMR_OUTLINE void ftmr_run_put_in_parts(ftmr_run_writer *run, const ftmr_shape *shape,
                                         ftmr_segment whole)
 {
-    size_t most_bytes = ftmr_max(run->page_bytes / 9 * 2, whole.key.size);
+    const size_t most_bytes = ftmr_max(run->page_bytes / 9 * 2, whole.key.size);
     while (whole.count) {
         ftmr_segment part = whole;
-        const char *end = whole.values.data;
-        for (part.count = 0; part.count < whole.count && end < whole.values.data + most_bytes;
-             part.count++)
-            ftmr_read_item(&end, shape->value_size);
-        part.values = ftmr_take(&whole.values, (size_t)(end - whole.values.data));
+        if (whole.values.size > most_bytes) {
+            const char *end = whole.values.data;
+            for (part.count = 0; part.count < whole.count && end < whole.values.data + most_bytes;
+                 part.count++)
+                ftmr_read_item(&end, shape->value_size);
+            part.values.size = (size_t)(end - whole.values.data);
+        }
+        ftmr_take(&whole.values, part.values.size);
         whole.count -= part.count;
         part.later += whole.count;
         ftmr_run_put_segment(run, shape, part);

@@ -76,7 +76,7 @@ FTMR_FN bool ftmr_links_to_above(ftmr_walk_item item, const ftmr_file_info *info
     return false;
 }
 
-FTMR_INLINE void ftmr_count_name(void *count, const char *name)
+FTMR_FN void ftmr_count_name(void *count, const char *name)
 {
     (void)name;
     ++*(uint64_t *)count;

@@ -19,7 +19,7 @@ typedef struct {
 } ftmr_layout;
 
 /* How many runs of 2^shift hold so many things. */
-FTMR_INLINE uint32_t ftmr_runs_in(uint64_t count, uint32_t shift)
+FTMR_FN uint32_t ftmr_runs_in(uint64_t count, uint32_t shift)
 {
     return (uint32_t)((count + ((uint64_t)1 << shift) - 1) >> shift);
 }

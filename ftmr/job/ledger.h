@@ -13,7 +13,7 @@
 
 /* ---- Entries. Those of the follow-ups come after those of the callback's tasks. */
 
-FTMR_INLINE uint32_t ftmr_callback_entries(const ftmr_stage *stage)
+FTMR_FN uint32_t ftmr_callback_entries(const ftmr_stage *stage)
 {
     return ftmr_runs_in(stage->tasks, stage->entry_shift);
 }
@@ -246,7 +246,7 @@ FTMR_FN void ftmr_entry_bytes(const ftmr_stage *stage, uint32_t entry, void *obj
     ftmr_unpack_into(&packed, object, size);
 }
 
-FTMR_INLINE bool ftmr_starts_entry(const ftmr_stage *stage, uint32_t task)
+FTMR_FN bool ftmr_starts_entry(const ftmr_stage *stage, uint32_t task)
 {
     return task < stage->tasks && !(task % (1U << stage->entry_shift));
 }

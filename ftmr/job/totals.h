@@ -117,12 +117,12 @@ FTMR_FN void ftmr_add_slots(ftmr_status *status, ftmr_slots *sum, ftmr_str near,
     ftmr_sort_slots(status, sum, is_real);
 }
 
-FTMR_INLINE ftmr_str ftmr_near_slots(const ftmr_slots *slots)
+FTMR_FN ftmr_str ftmr_near_slots(const ftmr_slots *slots)
 {
     return ftmr_str_of(slots->at, slots->count * sizeof *slots->at);
 }
 
-FTMR_INLINE ftmr_str ftmr_far_slots(const ftmr_slots *slots)
+FTMR_FN ftmr_str ftmr_far_slots(const ftmr_slots *slots)
 {
     return ftmr_str_of(slots->far.at, slots->far.count * sizeof *slots->far.at);
 }

@@ -24,10 +24,7 @@ typedef struct {
     bool has_forwarded;             /* It has done so since this was last cleared. */
 } ftmr_grid;
 
-FTMR_INLINE size_t ftmr_grid_width(size_t ranks)
-{
-    return (size_t)1 << (ftmr_log2_up(ranks) + 1) / 2;
-}
+FTMR_FN size_t ftmr_grid_width(size_t ranks) { return (size_t)1 << (ftmr_log2_up(ranks) + 1) / 2; }
 
 /* How many places on a rank is, among the living. */
 FTMR_FN size_t ftmr_distance_to(const ftmr_transport *transport, int rank)

@@ -66,19 +66,19 @@ FTMR_FN ftmr_transfer *ftmr_queue_piece(ftmr_pager *pager, ftmr_queue *queue, ft
     return transfer;
 }
 
-FTMR_INLINE void ftmr_enter_flow(ftmr_flow *flow, ftmr_transfer *message)
+FTMR_FN void ftmr_enter_flow(ftmr_flow *flow, ftmr_transfer *message)
 {
     message->cuts = flow->cuts;
     flow->messages++;
 }
 
-FTMR_INLINE void ftmr_leave_flow(ftmr_flow *flow, const ftmr_transfer *message)
+FTMR_FN void ftmr_leave_flow(ftmr_flow *flow, const ftmr_transfer *message)
 {
     flow->messages--;
     flow->before_cut -= message->cuts != flow->cuts;
 }
 
-FTMR_INLINE void ftmr_cut_flow(ftmr_flow *flow)
+FTMR_FN void ftmr_cut_flow(ftmr_flow *flow)
 {
     flow->cuts++;
     flow->before_cut = flow->messages;

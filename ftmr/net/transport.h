@@ -81,7 +81,7 @@ FTMR_FN void ftmr_list_living(ftmr_transport *transport)
 }
 
 /* The living rank so many places after this one, going round. */
-FTMR_INLINE int ftmr_rank_at(const ftmr_transport *transport, size_t distance)
+FTMR_FN int ftmr_rank_at(const ftmr_transport *transport, size_t distance)
 {
     return transport->living.at[(transport->place + distance) % transport->living.count];
 }

@@ -59,7 +59,7 @@ FTMR_FN void ftmr_members_free(ftmr_members *members)
     ftmr_plan_free(&members->plan);
 }
 
-FTMR_INLINE bool ftmr_is_fit(const ftmr_members *members, int rank)
+FTMR_FN bool ftmr_is_fit(const ftmr_members *members, int rank)
 {
     return ftmr_bits_has(&members->live, (uint32_t)rank) &&
            !ftmr_bits_has(&members->distrusted, (uint32_t)rank);

@@ -44,12 +44,12 @@ typedef struct {
     uint64_t task;
 } ftmr_gift;
 
-FTMR_INLINE ftmr_piece *ftmr_pack_gift(ftmr_pager *pager, ftmr_gift gift)
+FTMR_FN ftmr_piece *ftmr_pack_gift(ftmr_pager *pager, ftmr_gift gift)
 {
     return ftmr_pack_message(pager, FTMR_FRAME_GIFT, &gift, sizeof gift, ftmr_cstr(""));
 }
 
-FTMR_INLINE ftmr_gift ftmr_unpack_gift(const ftmr_piece *piece)
+FTMR_FN ftmr_gift ftmr_unpack_gift(const ftmr_piece *piece)
 {
     ftmr_gift gift;
     ftmr_unpack_message(piece, FTMR_FRAME_GIFT, &gift, sizeof gift);
@@ -64,12 +64,12 @@ typedef struct {
     ftmr_range partitions;
 } ftmr_backup;
 
-FTMR_INLINE ftmr_piece *ftmr_pack_backup(ftmr_pager *pager, ftmr_backup backup)
+FTMR_FN ftmr_piece *ftmr_pack_backup(ftmr_pager *pager, ftmr_backup backup)
 {
     return ftmr_pack_message(pager, FTMR_FRAME_BACKUP, &backup, sizeof backup, ftmr_cstr(""));
 }
 
-FTMR_INLINE ftmr_backup ftmr_unpack_backup(const ftmr_piece *piece)
+FTMR_FN ftmr_backup ftmr_unpack_backup(const ftmr_piece *piece)
 {
     ftmr_backup backup;
     ftmr_unpack_message(piece, FTMR_FRAME_BACKUP, &backup, sizeof backup);
@@ -84,7 +84,7 @@ typedef struct {
     ftmr_str status;   /* As ftmr_pack_round_status gives it. */
 } ftmr_status_relay;
 
-FTMR_INLINE ftmr_piece *ftmr_pack_status_relay(ftmr_pager *pager, ftmr_status_relay relay)
+FTMR_FN ftmr_piece *ftmr_pack_status_relay(ftmr_pager *pager, ftmr_status_relay relay)
 {
     return ftmr_pack_message(pager, FTMR_FRAME_STATUS, &relay, offsetof(ftmr_status_relay, status),
                              relay.status);

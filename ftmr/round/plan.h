@@ -24,7 +24,7 @@ typedef struct {
     int at[FTMR_MOST_REPLICAS];
 } ftmr_holders;
 
-FTMR_INLINE bool ftmr_works(const ftmr_plan *plan, int rank)
+FTMR_FN bool ftmr_works(const ftmr_plan *plan, int rank)
 {
     return ftmr_bits_has(&plan->working, (uint32_t)rank);
 }
@@ -42,7 +42,7 @@ FTMR_FN void ftmr_count_workers(ftmr_status *status, ftmr_plan *plan)
     free(entries);
 }
 
-FTMR_INLINE uint32_t ftmr_seat_for(const ftmr_plan *plan, uint32_t item, uint32_t items)
+FTMR_FN uint32_t ftmr_seat_for(const ftmr_plan *plan, uint32_t item, uint32_t items)
 {
     return (uint32_t)(item * plan->seats.count / items);
 }
@@ -112,12 +112,12 @@ FTMR_FN ftmr_holders ftmr_first_holders(const ftmr_plan *plan, uint32_t partitio
                                count);
 }
 
-FTMR_INLINE ftmr_holders ftmr_holders_of(const ftmr_plan *plan, uint32_t partition)
+FTMR_FN ftmr_holders ftmr_holders_of(const ftmr_plan *plan, uint32_t partition)
 {
     return ftmr_first_holders(plan, partition, plan->copies);
 }
 
-FTMR_INLINE int ftmr_owner_of(const ftmr_plan *plan, uint32_t partition)
+FTMR_FN int ftmr_owner_of(const ftmr_plan *plan, uint32_t partition)
 {
     return ftmr_first_holders(plan, partition, 1).at[0];
 }

@@ -65,7 +65,7 @@ FTMR_FN void ftmr_retain_logs(ftmr_store *store, ftmr_dataset *dataset)
     FTMR_PUSH(store->status, store->retained, dataset);
 }
 
-FTMR_INLINE bool ftmr_is_cramped(const ftmr_pager *pager)
+FTMR_FN bool ftmr_is_cramped(const ftmr_pager *pager)
 {
     return pager->pool.used_bytes > pager->budget_bytes / 8 * 7;
 }

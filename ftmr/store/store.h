@@ -50,7 +50,7 @@ FTMR_FN ftmr_partition *ftmr_find_partition(const ftmr_dataset *dataset, uint32_
 }
 
 /* Such a partition is complete on every rank, so it is never sent. */
-FTMR_INLINE bool ftmr_is_known_empty(const ftmr_dataset *dataset, uint32_t index)
+FTMR_FN bool ftmr_is_known_empty(const ftmr_dataset *dataset, uint32_t index)
 {
     return dataset->is_surveyed && !ftmr_bits_has(&dataset->filled, index);
 }

@@ -10,10 +10,11 @@ choose() {
     read -ra arguments <<<"$2"
 }
 plain() { FTMR_REPORT=$out.json launch "$ranks" "$sample" -o "$out" "${arguments[@]}"; }
-# over A B: the median of how much longer A took than B, in the same round.
+# over A B: the median of how much longer A took than B in the same round, and its 90% interval.
 over() {
     paste "$ram/$1.runs" "$ram/$2.runs" | awk '{ print 100 * ($1 / $5 - 1) }' >"$ram/pairs.runs"
-    calculate "$(median pairs)" %+.1f%%
+    sort -g "$ram/pairs.runs" | awk -v median="$(median pairs)" '{ v[NR] = $1 }
+        END { out = int(NR / 2 - 0.82 * sqrt(NR) + 0.5); out += !out; printf "%+.1f%% (%+.0f to %+.0f)", median, v[out], v[NR + 1 - out] }'
 }
 alike() { for other in "${@:2}"; do same "$ram/$1" "$ram/$other"; done; }
 reported() { jq -r "$2" "$ram/$1.json"; }

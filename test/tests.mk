@@ -82,7 +82,7 @@ $(BUILD)/released/%: $(BUILD)/released/.unpacked $(HEADERS) $(BUILD)/flags
 $(BUILD)/sabotage.so: test/programs/sabotage.c $(BUILD)/flags
 	@$(MPICC) -std=c11 -D_GNU_SOURCE $(WARNINGS) -O2 -shared -fPIC -Wl,--as-needed $< -o $@
 
-METERED := calloc realloc free madvise MPI_Issend MPI_Improbe MPI_Imrecv MPI_Request_get_status \
+METERED := calloc realloc free madvise open MPI_Issend MPI_Improbe MPI_Imrecv MPI_Request_get_status \
 	MPI_Wait MPI_Finalize
 $(BUILD)/on-simgrid: samples/wordcount.c test/proof/meter.c $(HEADERS)
 	@echo "cc $@"

@@ -4,6 +4,7 @@
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #define REAL(name) real_##name
@@ -49,6 +50,13 @@ WRAP(int, madvise, void *start, size_t size, int advice)
 {
     (void)start, (void)size, (void)advice;
     return 0;
+}
+
+/* All ranks are in one process, so its map would show each rank's copy of the program as a library.
+ */
+WRAP(int, open, const char *path, int flags, int mode)
+{
+    return REAL(open)(strcmp(path, "/proc/self/maps") ? path : "/dev/null", flags, mode);
 }
 
 WRAP(int, MPI_Issend, const void *data, int size, MPI_Datatype type, int to, int tag, MPI_Comm comm,

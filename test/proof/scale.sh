@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# scale.sh BUILD RANKS...: the word count sample on simulated ranks, with 32 KiB of input for each.
+# scale.sh BUILD RANKS...: the word count sample on simulated ranks, with 32 KiB of input and 5 distinct
+# words for each, or WORDS in all. With fewer words than ranks, some ranks must get more than their share.
 #
 # One launch counts and is stopped with a checkpoint; a second resumes from that and writes. It fails
 # if the words are wrong, if one rank does far more than the others, or if what a rank sends or holds
@@ -30,7 +31,7 @@ measure() {
         seq -f '<host id="node%g" speed="1Gf"/>' "$ranks"
         echo '</zone></platform>'
     } >hosts.xml
-    "$BUILD/gen" zipf $(((ranks + 31) / 32)) 300 1 >words
+    "$BUILD/gen" zipf $(((ranks + 31) / 32)) "${WORDS:-$((5 * ranks))}" 1 >words
     FTMR_INJECT=stop:0:stage:2 simulate first
     said 'stopped by SIGUSR1'
     files=$(find .ftmr -type f | wc -l) journal=$(stat -c %s .ftmr/*/attempt-*/journal)

@@ -158,6 +158,7 @@ FTMR_FN ftmr_head_of_journal ftmr_journal_head(const ftmr_journal *journal)
     head.part_shift = layout->part_shift;
     head.partition_shift = layout->partition_shift;
     head.least_tasks = layout->least_tasks;
+    head.combiner_shift = layout->combiner_shift;
     return head;
 }
 

@@ -9,10 +9,17 @@
 #define FTMR_COMBINER_LONG_KEY_BYTES (8 * FTMR_MIB)
 enum { FTMR_COMBINER_TRIAL_KEYS = 1 << 15 };
 
-FTMR_HOT unsigned ftmr_combiner_most_log2(const ftmr_shape *shape)
+FTMR_FN unsigned ftmr_combiner_most_log2(const ftmr_emitter *emitter)
 {
-    size_t slots = FTMR_COMBINER_BYTES / ftmr_slot_bytes(shape, shape->value_size);
+    const size_t bytes = FTMR_COMBINER_BYTES >> emitter->placement.combiner_shift;
+    size_t slots = bytes / ftmr_slot_bytes(emitter->shape, emitter->shape->value_size);
     return (unsigned)ftmr_max(ftmr_log2_up(slots + 1), 3) - 1;
+}
+
+FTMR_HOT bool ftmr_long_keys_are_full(const ftmr_emitter *emitter)
+{
+    return emitter->table.long_key_bytes > FTMR_COMBINER_LONG_KEY_BYTES >>
+           emitter->placement.combiner_shift;
 }
 
 /* Whether the table has paid so far. Among n records drawn from v keys about n^2 / 2v repeat, so
@@ -22,7 +29,7 @@ FTMR_FN bool ftmr_combining_pays(const ftmr_emitter *emitter, bool full)
     uint64_t keys = emitter->table.count, repeats = emitter->combiner.seen - keys;
     if (full)
         return repeats >= keys / 2;
-    uint64_t most_keys = (uint64_t)1 << ftmr_combiner_most_log2(emitter->shape);
+    uint64_t most_keys = (uint64_t)1 << ftmr_combiner_most_log2(emitter);
     return keys < FTMR_COMBINER_TRIAL_KEYS || repeats >= keys * keys / (2 * most_keys);
 }
 
@@ -42,7 +49,7 @@ FTMR_HOT void ftmr_combiner_flush(ftmr_emitter *emitter, const ftmr_shape *shape
 FTMR_FN void ftmr_combiner_set_limit(ftmr_emitter *emitter)
 {
     size_t capacity = emitter->table.index.capacity;
-    bool largest = capacity >> ftmr_combiner_most_log2(emitter->shape);
+    bool largest = capacity >> ftmr_combiner_most_log2(emitter);
     emitter->combiner.limit = largest ? capacity / 4 * 3 : ftmr_table_limit(capacity);
 }
 
@@ -50,7 +57,7 @@ FTMR_FN bool ftmr_combiner_start(ftmr_emitter *emitter, size_t slot_bytes)
 {
     /* A table that has filled up once will do so again. */
     size_t log2_capacity = emitter->table.index.capacity ? 64 - emitter->table.index.shift : 8;
-    log2_capacity = ftmr_min(log2_capacity, ftmr_combiner_most_log2(emitter->shape));
+    log2_capacity = ftmr_min(log2_capacity, ftmr_combiner_most_log2(emitter));
     if (!ftmr_table_start(&emitter->table, slot_bytes, (unsigned)log2_capacity, FTMR_COMBINER_SALT))
         return false;
     ftmr_combiner_set_limit(emitter);
@@ -62,8 +69,8 @@ FTMR_HOT bool ftmr_combiner_grow(ftmr_emitter *emitter, const ftmr_shape *shape)
 {
     ftmr_table *table = &emitter->table;
     const size_t slot_bytes = ftmr_slot_bytes(shape, shape->value_size);
-    unsigned log2_capacity = 64 - table->index.shift, most = ftmr_combiner_most_log2(shape);
-    if (log2_capacity == most || table->long_key_bytes > FTMR_COMBINER_LONG_KEY_BYTES ||
+    unsigned log2_capacity = 64 - table->index.shift, most = ftmr_combiner_most_log2(emitter);
+    if (log2_capacity == most || ftmr_long_keys_are_full(emitter) ||
         !ftmr_combining_pays(emitter, false) ||
         !ftmr_table_grow(table, shape, slot_bytes, (unsigned)ftmr_min(log2_capacity + 2, most)))
         return false;
@@ -92,8 +99,7 @@ FTMR_HOT size_t ftmr_combine_waiting(ftmr_emitter *emitter, const ftmr_shape *sh
         if (!ftmr_table_claim(table, shape, key.words, bytes, slot))
             break;
         memcpy(slot + ftmr_key_word_bytes(shape), value, shape->value_size);
-        if (ftmr_key_is_long(shape, key.words) &&
-            table->long_key_bytes > FTMR_COMBINER_LONG_KEY_BYTES)
+        if (ftmr_key_is_long(shape, key.words) && ftmr_long_keys_are_full(emitter))
             emitter->combiner.limit = table->count;
         if (table->count == emitter->combiner.limit)
             return i + 1;

@@ -1,7 +1,7 @@
 /* From a callback's records to pieces: straight to their lanes, or through a combiner.
  *
  * What comes out depends only on the records and the grains. The combiners' sizes are
- * constants, and they step aside by counts, never by time or free memory. */
+ * fixed for a job, and they step aside by counts, never by time or free memory. */
 #ifndef FTMR_DATA_EMIT_H
 #define FTMR_DATA_EMIT_H
 

@@ -26,7 +26,8 @@ typedef struct {
     uint32_t parts; /* A user's partitioner is taken modulo this. */
     uint64_t hash_scale, part_scale;
     const ftmr_ranges *ranges;
-    bool is_version_1; /* It combines just as that did, or its digests would differ. */
+    uint32_t combiner_shift; /* Its table is smaller by 2^this. */
+    bool is_version_1;       /* It combines just as that did, or its digests would differ. */
 } ftmr_placement;
 
 /* The part of an emitter that a checkpoint in the middle of a task keeps, besides its table. */
@@ -81,6 +82,8 @@ FTMR_FN void ftmr_emitter_start(ftmr_emitter *emitter, ftmr_pager *pager, const 
     emitter->shape = shape;
     emitter->frame = frame;
     emitter->placement = placement;
+    if (ftmr_rounds(shape)) /* The table's size would show in the sums. */
+        emitter->placement.combiner_shift = 0;
     emitter->page_bytes = ftmr_page_bytes_for(placement.partitions);
     ftmr_restart_combining(emitter);
     FTMR_LIST_RESERVE(status, emitter->values, shape->combine ? FTMR_BATCH * shape->value_size : 0);

@@ -57,6 +57,8 @@ FTMR_FN ftmr_layout ftmr_choose_layout(uint32_t parts, uint64_t input_bytes, siz
     ftmr_layout layout = ftmr_layout_of(
         parts, part_shift, ftmr_shift_for(parts << part_shift, ftmr_max(by_size, by_ranks), 16));
     layout.least_tasks = (uint32_t)(ranks > 2 ? FTMR_SPLITS_PER_RANK * ranks : 1);
+    while (budget_bytes / 2 < FTMR_COMBINER_BYTES >> layout.combiner_shift)
+        layout.combiner_shift++;
     return layout;
 }
 
@@ -81,6 +83,7 @@ FTMR_FN void ftmr_fix_layout(ftmr_job *job)
         *layout = ftmr_layout_of((uint32_t)saved.partitions, (uint32_t)saved.part_shift,
                                  (uint32_t)saved.partition_shift);
         layout->least_tasks = (uint32_t)saved.least_tasks;
+        layout->combiner_shift = (uint32_t)saved.combiner_shift % 8;
     } else {
         *layout = is_version_1
                       ? ftmr_layout_of(parts, 0, 0)

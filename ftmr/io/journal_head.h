@@ -12,7 +12,8 @@ typedef struct {
     uint64_t library_bytes;                            /* Of the list that follows. */
     uint64_t first_counting; /* Plus one, the stage from which unions count their keys; 0 in
                                 version 1. */
-    uint64_t has_grains, part_shift, partition_shift, least_tasks; /* Its layout, from version 3. */
+    /* Its layout, from version 3. */
+    uint64_t has_grains, part_shift, partition_shift, least_tasks, combiner_shift;
 } ftmr_head_of_journal;
 
 typedef struct {

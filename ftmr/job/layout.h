@@ -15,6 +15,7 @@ typedef struct {
     uint32_t partitions;
     uint32_t part_shift, partition_shift; /* The logs of the grains in one. */
     uint32_t least_tasks;                 /* Of a stage over files, if they are large enough. */
+    uint32_t combiner_shift;              /* As in a placement. */
     bool is_version_1; /* The job began with a checkpoint of that format, and keeps its ways. */
 } ftmr_layout;
 
@@ -26,7 +27,7 @@ FTMR_FN uint32_t ftmr_runs_in(uint64_t count, uint32_t shift)
 
 FTMR_FN ftmr_layout ftmr_layout_of(uint32_t parts, uint32_t part_shift, uint32_t partition_shift)
 {
-    ftmr_layout layout = {parts, parts << part_shift, 0, part_shift, partition_shift, 0, false};
+    ftmr_layout layout = {parts, parts << part_shift, 0, part_shift, partition_shift, 0, 0, false};
     layout.partitions = ftmr_runs_in(layout.grains, partition_shift);
     return layout;
 }
@@ -35,7 +36,8 @@ FTMR_FN ftmr_placement ftmr_placement_in(const ftmr_layout *layout, const ftmr_r
 {
     const uint64_t grain = (uint64_t)1 << (16 - layout->partition_shift);
     ftmr_placement placement = {layout->partitions,          layout->parts, grain * layout->grains,
-                                grain << layout->part_shift, ranges,        layout->is_version_1};
+                                grain << layout->part_shift, ranges,        layout->combiner_shift,
+                                layout->is_version_1};
     return placement;
 }
 

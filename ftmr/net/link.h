@@ -34,6 +34,7 @@ typedef struct {
     ftmr_flow *outflow;
     ftmr_bytes envelope; /* Small frames, gathered to go as one message. */
     ftmr_queue waiting, sending, receiving;
+    size_t sends;       /* In flight. */
     ftmr_piece *large;  /* Being put together, */
     size_t large_bytes; /* with this much to come. */
 

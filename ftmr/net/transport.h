@@ -12,7 +12,11 @@
 #include "link.h"
 
 #define FTMR_WINDOW_BYTES (4 * FTMR_MIB) /* In flight at once, each way. */
-enum { FTMR_WINDOW_PEERS = 128, FTMR_MOST_MILLISECONDS_TO_DEATH = 10000 };
+enum {
+    FTMR_WINDOW_PEERS = 128,
+    FTMR_WINDOW_MESSAGES = 512,
+    FTMR_MOST_MILLISECONDS_TO_DEATH = 10000
+};
 
 typedef FTMR_LIST(int) ftmr_ranks;
 
@@ -207,17 +211,24 @@ FTMR_FN void ftmr_drop_mail(ftmr_transport *transport, ftmr_link *link)
     transport->unsent_bytes -= bytes;
 }
 
-/* One message may always be in flight, so that a busy peer holds up no other. */
+/* One message may always be in flight, so that a busy peer holds up no other. But MPI keeps the
+ * start of each until that peer looks, so all its senders together get only so many. */
+FTMR_FN bool ftmr_has_room_to_send(const ftmr_transport *transport, const ftmr_link *link)
+{
+    return !link->sends || (transport->sending_bytes < FTMR_WINDOW_BYTES &&
+                            link->sends < 2 + FTMR_WINDOW_MESSAGES / transport->living.count);
+}
 FTMR_FN bool ftmr_start_sends(ftmr_transport *transport, int peer)
 {
     ftmr_link *link = transport->links[peer];
     ftmr_close_envelope(transport->pager, link);
     while (link->waiting.first && !ftmr_is_dead(transport, peer) &&
-           (!link->sending.first || transport->sending_bytes < FTMR_WINDOW_BYTES)) {
+           ftmr_has_room_to_send(transport, link)) {
         ftmr_transfer *next = ftmr_dequeue(&link->waiting);
         if (!ftmr_pin(transport->pager, next->piece))
             ftmr_die(transport->pager->status->message); /* A stream cannot go on past a hole. */
         ftmr_enqueue(&link->sending, next);
+        link->sends++;
         transport->sending_bytes += next->bytes;
         transport->moved = true;
         ftmr_went_well(transport, peer,
@@ -235,6 +246,7 @@ FTMR_FN bool ftmr_pump_sends(ftmr_transport *transport, int peer)
     ftmr_link *link = transport->links[peer];
     for (ftmr_transfer *sent;
          (sent = ftmr_finished_transfer(transport, peer, &link->sending, &transport->outflow));) {
+        link->sends--;
         transport->sending_bytes -= sent->bytes;
         transport->unsent_bytes -= sent->bytes;
         transport->moved = true;

@@ -22,7 +22,7 @@ WARNINGS := -Wall -Wextra -Wpedantic -Wconversion -Wshadow
 compiles = $(shell OMPI_CC='$(OMPI_CC)' $(MPICC) -E -I. $(1) >/dev/null 2>&1 && echo yes)
 ZLIB := $(if $(call compiles,-include zlib.h -xc /dev/null),-DFTMR_WITH_ZLIB -lz)
 BACKENDS := abort-restart $(if $(call compiles,-DFTMR_BACKEND_ULFM_WC backends/backend.h),ulfm-wc ulfm-nwc)
-SAMPLES := wordcount sort pagerank bfs components kmers blast kmeans
+SAMPLES := wordcount sort pagerank bfs components kmers blast kmeans sssp triangles suffixes
 TOOLS := $(BUILD)/ftmr-run $(BUILD)/ftmr-vote
 
 flag_abort-restart := -DFTMR_BACKEND_ABORT_RESTART

@@ -50,6 +50,7 @@
 
 #include "ftmr/api/reader.h"
 #include "ftmr/api/stages.h"
+#include "ftmr/api/views.h"
 
 #include "ftmr/readers/binary.h"
 #include "ftmr/readers/columns.h"

@@ -6,7 +6,7 @@ MAIN_BACKEND := $(or $(filter ulfm-wc,$(BACKENDS)),abort-restart)
 
 # Every backend runs these; the other samples add no new way to fail, so one backend runs them.
 EVERYWHERE := wordcount pagerank bfs model scenario host
-ONCE := sort components kmers kmeans blast wordcount_test
+ONCE := sizes sort components sssp triangles suffixes kmers kmeans blast wordcount_test
 
 # abort-restart is tested on the system's MPIs too, each in a build folder of its own.
 OTHER_MPIS := $(foreach mpi,openmpi mpich,$(if $(shell command -v mpicc.$(mpi)),$(mpi)))

@@ -79,4 +79,32 @@
 /* Takes the semicolon that users write after a generator. */
 #define FTMR_END_OF_GENERATOR FTMR_STATIC_ASSERT(1, "")
 
+/* How a dataset's keys are placed, by the names of their order and partitioner, so that two can be
+ * compared at compile time. */
+#ifdef __cplusplus
+#define FTMR_SAME_TYPE(a, b) std::is_same<a, b>::value
+
+#define FTMR_PLACED_BY(name, key_order, partitioner)                      \
+    struct name##_ftmr_placing {                                          \
+        static constexpr const char *names = #key_order " " #partitioner; \
+    };
+
+#define FTMR_PLACED_ALIKE(a, b) \
+    (!__builtin_strcmp(a##_ftmr_placing::names, b##_ftmr_placing::names))
+#else
+#define FTMR_SAME_TYPE(a, b) __builtin_types_compatible_p(a, b)
+
+#define FTMR_PLACED_BY(name, key_order, partitioner) \
+    typedef struct ftmr_placed_by_##key_order##_and_##partitioner name##_ftmr_placing;
+
+#define FTMR_PLACED_ALIKE(a, b) FTMR_SAME_TYPE(a##_ftmr_placing *, b##_ftmr_placing *)
+#endif
+
+/* For an input that needs nothing done before its stage. */
+#define FTMR_PLAIN_INPUT(name)                                          \
+    FTMR_INLINE void name##_ftmr_prepare(ftmr_call *call_, name input_) \
+    {                                                                   \
+        (void)call_, (void)input_;                                      \
+    }
+
 #endif

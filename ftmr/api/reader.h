@@ -2,6 +2,7 @@
 #ifndef FTMR_API_READER_H
 #define FTMR_API_READER_H
 
+#include "../driver/ordered.h"
 #include "../driver/sources.h"
 #include "macros.h"
 
@@ -27,16 +28,27 @@
     }                                                                                         \
     FTMR_END_OF_GENERATOR
 
-#define FTMR_SOURCE(name, record, content, head, sync, skip)                        \
-    typedef record name##_record;                                                   \
-    typedef struct {                                                                \
-        ftmr_dataset *dataset;                                                      \
-    } name;                                                                         \
-    FTMR_FN name name##_open(ftmr_job *job_, ftmr_paths paths_, ftmr_str argument_) \
-    {                                                                               \
-        static const ftmr_reader reader_ = {#name, content, head, sync, skip};      \
-        name source_ = {ftmr_open_files(job_, &reader_, paths_, argument_)};        \
-        return source_;                                                             \
+#define FTMR_SOURCE(name, record, content, head, sync, skip)                                \
+    typedef record name##_record;                                                           \
+    typedef struct {                                                                        \
+        ftmr_dataset *dataset;                                                              \
+    } name;                                                                                 \
+    FTMR_FN name name##_open(ftmr_job *job_, ftmr_paths paths_, ftmr_str argument_)         \
+    {                                                                                       \
+        static const ftmr_reader reader_ = {#name, content, head, sync, skip};              \
+        name source_ = {ftmr_open_files(job_, &reader_, paths_, argument_)};                \
+        return source_;                                                                     \
+    }                                                                                       \
+    FTMR_PLAIN_INPUT(name)                                                                  \
+    FTMR_HOT void name##_ftmr_each(ftmr_task *task, ftmr_visit visit, const void *context); \
+    FTMR_INLINE void name##_ftmr_count(ftmr_task *task_)                                    \
+    {                                                                                       \
+        name##_ftmr_each(task_, ftmr_count_one, &task_);                                    \
+    }                                                                                       \
+    FTMR_FN name name##_indexed(name source_)                                               \
+    {                                                                                       \
+        ftmr_index_records(source_.dataset, name##_ftmr_count);                             \
+        return source_;                                                                     \
     }
 
 /* ---- The numbers from 0 to count - 1, for work that is not in files */
@@ -45,6 +57,8 @@ typedef uint64_t ftmr_numbers_record;
 typedef struct {
     ftmr_dataset *dataset;
 } ftmr_numbers;
+
+FTMR_PLAIN_INPUT(ftmr_numbers)
 
 FTMR_FN ftmr_numbers ftmr_count_to(ftmr_job *job, uint64_t count)
 {

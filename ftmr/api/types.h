@@ -134,9 +134,33 @@ FTMR_HOT void ftmr_unify_field(ftmr_str *bytes, size_t size, int kind)
 #define FTMR_ENCODE_HEAD(type) \
     FTMR_HOT ftmr_str ftmr_encode_##type(const type *item_, char *room_, ftmr_encoder *encoder_)
 
+/* How a stage finds the functions of its parameters' type. It is one name, so that a type without
+ * them gives one error, and that name says what is wrong. */
+typedef struct {
+    void (*encode)(void), (*decode)(void);
+} ftmr_codec;
+
+#define FTMR_CODEC_OF(type) ftmr_needs_FTMR_STRUCT_or_the_like_for_##type
+
+#define FTMR_AS_PARAMETER(type)                                                       \
+    FTMR_HOT type ftmr_decode_##type(ftmr_str bytes);                                 \
+    FTMR_INLINE ftmr_str ftmr_encode_parameter_##type(const type *item_, char *room_, \
+                                                      ftmr_encoder *encoder_)         \
+    {                                                                                 \
+        return ftmr_encode_##type(item_, room_, encoder_);                            \
+    }                                                                                 \
+    FTMR_INLINE type ftmr_decode_parameter_##type(ftmr_str bytes_)                    \
+    {                                                                                 \
+        return ftmr_decode_##type(bytes_);                                            \
+    }                                                                                 \
+    __attribute__((unused)) static const ftmr_codec FTMR_CODEC_OF(type) = {           \
+        (void (*)(void))ftmr_encode_parameter_##type,                                 \
+        (void (*)(void))ftmr_decode_parameter_##type};
+
 /* `has_reals` says whether `unify` has anything to do to `bytes_`. */
 #define FTMR_AS_KEY(type, has_reals, unify)                                    \
     enum { ftmr_has_reals_##type = (has_reals) };                              \
+    FTMR_AS_PARAMETER(type)                                                    \
     FTMR_INLINE void ftmr_unifier_of_##type(char *key_, size_t size_)          \
     {                                                                          \
         ftmr_str bytes_ = ftmr_str_of(key_, size_);                            \

@@ -45,7 +45,7 @@ FTMR_FN void ftmr_checkpoints_free(ftmr_checkpoints *checkpoints)
     ftmr_release_all(checkpoints->pager, &checkpoints->recheck_inputs);
     ftmr_names_free(&checkpoints->spent_files);
     ftmr_copier_free(&checkpoints->copier);
-    ftmr_journal_free(&checkpoints->journal);
+    ftmr_journal_free(&checkpoints->journal, checkpoints->pager);
     free(checkpoints->on_disk.at);
     if (checkpoints->lock >= 0)
         ftmr_close_file(checkpoints->lock);

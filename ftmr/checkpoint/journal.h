@@ -17,15 +17,23 @@ typedef struct {
     const ftmr_settings *settings;
     uint64_t program; /* A fingerprint of the executable. */
     ftmr_bytes command, libraries;
-    ftmr_bytes entries;             /* Of this launch's finished stages. */
+    ftmr_pieces earlier; /* The entries of this launch's finished stages, */
+    size_t earlier_bytes;
+    ftmr_bytes entries;             /* and the latest of them, which cannot spill yet. */
     size_t written, appended_bytes; /* Of those, what its file has; and how that has grown. */
     ftmr_bytes saved;               /* All that a restart has read, */
     ftmr_str to_replay;             /* and the entries of it that are left. */
     uint32_t uncounted_stages;      /* So many came from a journal of version 1. */
 } ftmr_journal;
 
-FTMR_FN void ftmr_journal_free(ftmr_journal *journal)
+FTMR_FN size_t ftmr_bytes_of_entries(const ftmr_journal *journal)
 {
+    return journal->earlier_bytes + journal->entries.count;
+}
+
+FTMR_FN void ftmr_journal_free(ftmr_journal *journal, ftmr_pager *pager)
+{
+    ftmr_release_all(pager, &journal->earlier);
     void *lists[] = {journal->command.at, journal->libraries.at, journal->entries.at,
                      journal->saved.at};
     FTMR_FREE_ALL(lists);
@@ -44,7 +52,7 @@ FTMR_FN bool ftmr_is_replaying(const ftmr_journal *journal)
  * are gone by then. */
 FTMR_FN bool ftmr_can_replay(const ftmr_journal *journal, const ftmr_stage *stage)
 {
-    size_t used = ftmr_min(journal->entries.count, FTMR_JOURNAL_ROOM_BYTES);
+    size_t used = ftmr_min(ftmr_bytes_of_entries(journal), FTMR_JOURNAL_ROOM_BYTES);
     return !stage->call.never_replays && (stage->finished || !stage->call.output_path) &&
            stage->result.bytes.count <= (FTMR_JOURNAL_ROOM_BYTES - used) / 16 + 4 * FTMR_KIB;
 }
@@ -71,8 +79,11 @@ FTMR_FN void ftmr_pack_stage(const ftmr_journal *journal, ftmr_stage *stage, ftm
     }
     if (replays && stage->finished) {
         ftmr_store_result(status, &stage->result, journal->lineage->layout.is_version_1, &body);
-        FTMR_EACH_OUTPUT (dataset, stage)
-            ftmr_pack_number(status, &body, dataset->records);
+        FTMR_EACH_OUTPUT (dataset, stage) {
+            ftmr_pack_number(status, &body, dataset->size.records);
+            if (!journal->lineage->layout.is_version_1)
+                ftmr_pack_number(status, &body, dataset->size.bytes);
+        }
     }
     if (replays)
         ftmr_bytes_add(status, &body, stage->marks.at, stage->marks.count * sizeof(ftmr_mark));
@@ -80,6 +91,20 @@ FTMR_FN void ftmr_pack_stage(const ftmr_journal *journal, ftmr_stage *stage, ftm
     ftmr_pack_number(status, packed, stage->signature);
     ftmr_pack_bytes(status, packed, body.at, body.count);
     free(body.at);
+}
+
+FTMR_FN void ftmr_add_to_journal(ftmr_journal *journal, ftmr_pager *pager, ftmr_stage *stage)
+{
+    ftmr_pack_stage(journal, stage, &journal->entries);
+    ftmr_piece *piece = journal->entries.count > ftmr_min(FTMR_MIB, pager->budget_bytes / 64)
+                            ? ftmr_piece_of(pager, ftmr_frame_of(FTMR_FRAME_JOURNAL, 0, 0, 0),
+                                            ftmr_view(&journal->entries))
+                            : NULL;
+    if (!piece)
+        return;
+    FTMR_PUSH(pager->status, journal->earlier, piece);
+    journal->earlier_bytes += journal->entries.count;
+    FTMR_LIST_FREE(journal->entries);
 }
 
 /* In version 1, a follow-up gave its partition's records as bytes. */
@@ -131,8 +156,11 @@ FTMR_FN bool ftmr_replay_stage(ftmr_journal *journal, ftmr_stage *stage)
     }
     if (entry.finished) {
         ftmr_load_result(status, &stage->result, journal->lineage->layout.is_version_1, &body);
-        FTMR_EACH_OUTPUT (dataset, stage)
-            dataset->records = ftmr_unpack_number(&body);
+        FTMR_EACH_OUTPUT (dataset, stage) {
+            dataset->size.records = ftmr_unpack_number(&body);
+            dataset->size.bytes =
+                journal->lineage->layout.is_version_1 ? 0 : ftmr_unpack_number(&body);
+        }
         ftmr_forget_task_results(stage);
         stage->attempted = stage->finished = true;
     }
@@ -162,44 +190,71 @@ FTMR_FN ftmr_head_of_journal ftmr_journal_head(const ftmr_journal *journal)
     return head;
 }
 
-/* The journal as it stands, with the stage under way, but without what its file has. Once that is
- * mostly out of date, it starts anew. NULL if memory has run out. */
-FTMR_FN ftmr_piece *ftmr_journal_piece(ftmr_journal *journal, ftmr_pager *pager)
+/* What each frame starts with. */
+FTMR_FN void ftmr_pack_journal_head(ftmr_journal *journal, const ftmr_stage *last,
+                                    ftmr_bytes *packed)
 {
-    ftmr_status *status = pager->status;
-    const ftmr_lineage *lineage = journal->lineage;
-    ftmr_stage *last = lineage->stages.at[lineage->stages.count - 1];
+    ftmr_status *status = journal->lineage->status;
     ftmr_head_of_journal head = ftmr_journal_head(journal);
-    ftmr_bytes packed = FTMR_ZERO;
+    ftmr_bits known = FTMR_ZERO;
     head.saved_at = ftmr_calendar_seconds();
     head.tasks = last->tasks;
-    ftmr_bits known = FTMR_ZERO;
     ftmr_list_known(last, &known);
     FTMR_EACH_BIT (task, &known)
         head.tasks_done += task < last->tasks;
     free(known.at);
-    if (journal->appended_bytes > 2 * journal->entries.count + FTMR_MIB)
-        journal->written = 0;
-    FTMR_EACH (stage, lineage->stages)
+    FTMR_EACH (stage, journal->lineage->stages)
         head.stages_done += (*stage)->finished && (*stage)->all_tasks;
     ftmr_list_libraries(status, &journal->libraries);
     head.library_bytes = journal->libraries.count;
     head.first_counting = journal->uncounted_stages + 1;
-    ftmr_pack_bytes(status, &packed, &head, sizeof head);
-    ftmr_bytes_add(status, &packed, journal->libraries.at, head.library_bytes);
-    ftmr_pack_bytes(status, &packed, journal->command.at, journal->command.count);
-    ftmr_pack_text(status, &packed, last->call.name);
-    ftmr_bytes_add(status, &packed, ftmr_view(&journal->entries).data + journal->written,
-                   journal->entries.count - journal->written);
-    if (!last->finished)
-        ftmr_pack_stage(journal, last, &packed);
+    ftmr_pack_bytes(status, packed, &head, sizeof head);
+    ftmr_bytes_add(status, packed, journal->libraries.at, head.library_bytes);
+    ftmr_pack_bytes(status, packed, journal->command.at, journal->command.count);
+    ftmr_pack_text(status, packed, last->call.name);
+}
+
+/* The journal as it stands, with the stage under way, but without what its file has. Once that is
+ * mostly out of date, it starts anew. No frames after an error. */
+FTMR_FN ftmr_pieces ftmr_journal_frames(ftmr_journal *journal, ftmr_pager *pager)
+{
+    ftmr_stage *last = journal->lineage->stages.at[journal->lineage->stages.count - 1];
     ftmr_frame frame = ftmr_frame_of(FTMR_FRAME_JOURNAL, 0, 0, 0);
-    frame.kept_bytes = journal->written;
-    ftmr_piece *piece = ftmr_piece_of(pager, frame, ftmr_view(&packed));
-    journal->appended_bytes = journal->written ? journal->appended_bytes + packed.count : 0;
-    journal->written = piece ? journal->entries.count : 0;
+    ftmr_pieces frames = FTMR_ZERO;
+    ftmr_bytes packed = FTMR_ZERO;
+    if (journal->appended_bytes > 2 * ftmr_bytes_of_entries(journal) + FTMR_MIB)
+        journal->written = 0;
+    ftmr_pack_journal_head(journal, last, &packed);
+    const size_t head_bytes = packed.count;
+    for (size_t i = 0, start = 0, end; i <= journal->earlier.count; i++, start = end) {
+        ftmr_piece *earlier = i < journal->earlier.count ? journal->earlier.at[i] : NULL,
+                   *piece = NULL;
+        end = start + (earlier ? earlier->frame.size : journal->entries.count);
+        if (earlier && end <= journal->written)
+            continue;
+        if (!earlier || ftmr_pin(pager, earlier)) {
+            const ftmr_str entries =
+                earlier ? ftmr_contents(earlier) : ftmr_view(&journal->entries);
+            packed.count = head_bytes;
+            ftmr_bytes_add(pager->status, &packed, entries.data + (journal->written - start),
+                           end - journal->written);
+            if (earlier)
+                ftmr_unpin(pager, earlier);
+            else if (!last->finished)
+                ftmr_pack_stage(journal, last, &packed);
+            frame.kept_bytes = journal->written;
+            piece = ftmr_piece_of(pager, frame, ftmr_view(&packed));
+        }
+        journal->appended_bytes = journal->written ? journal->appended_bytes + packed.count : 0;
+        journal->written = piece ? end : 0;
+        if (!piece) {
+            ftmr_release_all(pager, &frames);
+            break;
+        }
+        FTMR_PUSH(pager->status, frames, piece);
+    }
     free(packed.at);
-    return piece;
+    return frames;
 }
 
 #endif

@@ -16,7 +16,7 @@ FTMR_FN bool ftmr_is_first_call(const ftmr_stage *stage)
 {
     uint32_t stages_in_call = 1;
     for (unsigned side = 0; side < FTMR_SIDES && stage->call.outputs[side]; side++)
-        stages_in_call += stage->call.outputs[side]->key_prefix != NULL;
+        stages_in_call += stage->call.outputs[side]->key_prefix && !stage->call.keeps_keys;
     return stage->repeat < stages_in_call;
 }
 

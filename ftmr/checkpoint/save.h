@@ -45,15 +45,18 @@ FTMR_FN void ftmr_write_checkpoint(ftmr_checkpoints *checkpoints, ftmr_store *st
     FTMR_EACH (dataset, store->resident)
         if ((*dataset)->to_save.count)
             ftmr_add_data_file(checkpoints, batch, *dataset, partitions);
-    ftmr_piece *journal =
-        with_journal ? ftmr_journal_piece(&checkpoints->journal, checkpoints->pager) : NULL;
-    if (journal)
-        ftmr_add_to_file(
-            checkpoints,
-            ftmr_add_file_op(checkpoints, batch,
-                             journal->frame.kept_bytes ? FTMR_EXTEND_JOURNAL : FTMR_START_JOURNAL,
-                             "journal"),
-            journal);
+    ftmr_pieces frames = FTMR_ZERO;
+    ftmr_file_op *journal = NULL;
+    if (with_journal)
+        frames = ftmr_journal_frames(&checkpoints->journal, checkpoints->pager);
+    FTMR_EACH (frame, frames) {
+        if (!journal)
+            journal = ftmr_add_file_op(
+                checkpoints, batch,
+                (*frame)->frame.kept_bytes ? FTMR_EXTEND_JOURNAL : FTMR_START_JOURNAL, "journal");
+        ftmr_add_to_file(checkpoints, journal, *frame);
+    }
+    free(frames.at);
     FTMR_EACH (name, checkpoints->spent_files)
         ftmr_add_file_op(checkpoints, batch, FTMR_REMOVE_FILE, *name);
     ftmr_names_free(&checkpoints->spent_files);

@@ -38,7 +38,7 @@ FTMR_FN double ftmr_model_predict(const ftmr_model *model, double weight)
 }
 
 /* Its bytes of files, or its numbers, or the records of its first input. Adds to `*input_bytes`
- * what another rank would need to run it. */
+ * its share of what another rank would need to run it. */
 FTMR_FN double ftmr_task_weight(const ftmr_stage *stage, uint32_t task, size_t *input_bytes)
 {
     const ftmr_dataset *input = stage->call.inputs[0];
@@ -49,13 +49,15 @@ FTMR_FN double ftmr_task_weight(const ftmr_stage *stage, uint32_t task, size_t *
     if (!ftmr_reads_partitions(stage))
         return (double)(ftmr_first_number(stage, (task + 1) << stage->task_shift) -
                         ftmr_first_number(stage, task << stage->task_shift));
+    const uint32_t shift = stage->task_shift + stage->grain_shift;
+    const uint32_t sharing = (uint32_t)ftmr_max(input->layout->partition_shift, shift) - shift;
     FTMR_EACH_INPUT (member, stage)
         FTMR_EACH_IN (index, ftmr_partitions_of_task(stage, task)) {
             const ftmr_partition *partition = ftmr_find_partition(*member, index);
-            records += partition && !ftmr_side ? (double)partition->records : 0;
-            *input_bytes += partition ? ftmr_total_bytes(&partition->run) : 0;
+            records += partition && !ftmr_side ? (double)partition->size.records : 0;
+            *input_bytes += partition ? ftmr_total_bytes(&partition->run) >> sharing : 0;
         }
-    return records;
+    return records / (double)(1U << sharing);
 }
 
 /* A task that has run for longer than it should is taken to go on for as long again. */

@@ -6,6 +6,7 @@
 
 #include "../checkpoint/checkpoints.h"
 #include "../round/wave.h"
+#include "../store/archive.h"
 #include "../store/log.h"
 #include "../vote/audit.h"
 #include "../worker/task.h"
@@ -58,6 +59,12 @@ typedef struct {
     uint32_t from_memory, from_disk, redone;
 } ftmr_recovery;
 
+/* Which of the live datasets are looked at in this stage. */
+typedef struct {
+    size_t first;
+    uint32_t epoch, stages; /* Of the last time that all were; and since then. */
+} ftmr_review;
+
 typedef struct {
     ftmr_status *status;
     const ftmr_settings *settings;
@@ -86,6 +93,7 @@ typedef struct {
     bool lacks_input;       /* What was lent to it for a task came damaged. */
     ftmr_recovery recovery, recovered; /* The one under way; and the sums of all. */
     uint32_t renewed_epoch; /* The last in which idle datasets were brought to their holders. */
+    ftmr_review review;
     size_t unfolded_bytes;
     double polled, moved, folded, copied, shown;
     bool on_terminal, line_shown;

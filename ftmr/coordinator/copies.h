@@ -62,9 +62,35 @@ FTMR_FN void ftmr_copy_runs(ftmr_coordinator *co, ftmr_dataset *dataset)
     }
 }
 
+enum { FTMR_ALWAYS_REVIEWED = 32 };
+
+/* Each stage looks at the newest live datasets, and at all so seldom that their number costs
+ * nothing. */
+FTMR_FN void ftmr_start_review(ftmr_coordinator *co)
+{
+    ftmr_review *review = &co->review;
+    const size_t count = co->lineage->live.count;
+    const bool is_due =
+        review->epoch != co->members.epoch || ++review->stages >= count / FTMR_ALWAYS_REVIEWED;
+    review->first = is_due ? 0 : count - FTMR_ALWAYS_REVIEWED;
+    review->stages = is_due ? 0 : review->stages;
+    review->epoch = co->members.epoch;
+}
+
+FTMR_FN ftmr_datasets ftmr_under_review(const ftmr_coordinator *co)
+{
+    ftmr_datasets live = co->lineage->live;
+    const size_t first =
+        co->review.epoch == co->members.epoch ? ftmr_min(co->review.first, live.count) : 0;
+    live.at = first ? live.at + first : live.at;
+    live.count -= first;
+    return live;
+}
+
 FTMR_FN void ftmr_make_copies(ftmr_coordinator *co)
 {
-    FTMR_EACH (each, co->lineage->live) {
+    const ftmr_datasets live = ftmr_under_review(co);
+    FTMR_EACH (each, live) {
         ftmr_dataset *dataset = *each;
         if (!dataset->is_copied || !dataset->holds || dataset->copied_epoch == co->members.epoch ||
             dataset->whole_epoch != co->members.epoch || !ftmr_has_standbys(co) || co->status->code)
@@ -88,9 +114,11 @@ FTMR_FN void ftmr_keep_inputs(ftmr_dataset *dataset, bool keeps)
 }
 
 /* Before a stage runs. */
-FTMR_FN void ftmr_choose_copies(const ftmr_coordinator *co, const ftmr_stage *stage)
+FTMR_FN void ftmr_choose_copies(ftmr_coordinator *co, const ftmr_stage *stage)
 {
-    FTMR_EACH (each, co->lineage->live) {
+    ftmr_start_review(co);
+    const ftmr_datasets live = ftmr_under_review(co);
+    FTMR_EACH (each, live) {
         ftmr_dataset *dataset = *each;
         if (dataset->is_copied || (dataset->holds && !dataset->whole_epoch))
             continue;
@@ -111,10 +139,10 @@ FTMR_FN void ftmr_choose_copies(const ftmr_coordinator *co, const ftmr_stage *st
 /* After a clean round, when all copies have arrived. */
 FTMR_FN void ftmr_release_inputs(ftmr_coordinator *co)
 {
-    ftmr_datasets *live = &co->lineage->live;
+    const ftmr_datasets live = ftmr_under_review(co);
     size_t kept = 0;
-    for (size_t i = live->count; i--;) {
-        ftmr_dataset *dataset = live->at[i];
+    for (size_t i = live.count; i--;) {
+        ftmr_dataset *dataset = live.at[i];
         const bool has_copies = dataset->copied_epoch == co->members.epoch;
         const bool is_safe =
             has_copies || (!ftmr_has_standbys(co) && dataset->whole_epoch == co->members.epoch);
@@ -123,10 +151,10 @@ FTMR_FN void ftmr_release_inputs(ftmr_coordinator *co)
         if (is_safe || (!dataset->holds && !dataset->dependants))
             ftmr_keep_inputs(dataset, false);
     }
-    FTMR_EACH (dataset, *live)
+    FTMR_EACH (dataset, live)
         if ((*dataset)->holds || (*dataset)->dependants)
-            live->at[kept++] = *dataset;
-    live->count = kept;
+            live.at[kept++] = *dataset;
+    co->lineage->live.count -= live.count - kept;
 }
 
 /* Once a stage has finished. */

@@ -62,7 +62,8 @@ FTMR_FN void ftmr_fold_early(ftmr_coordinator *co, bool before_saving)
     FTMR_EACH_OUTPUT (dataset, co->schedule.stage) {
         size_t run_bytes = 0, foldable_bytes = 0;
         FTMR_EACH (index, members->held)
-            if (dataset->shape->combine && ftmr_own_index(members, *index) < members->active)
+            if ((dataset->shape->combine || dataset->shape->most_values) &&
+                ftmr_own_index(members, *index) < members->active)
                 ftmr_weigh_fold(ftmr_partition_of(co->store, dataset, *index), &run_bytes,
                                 &foldable_bytes);
         if (!ftmr_fold_pays(co, run_bytes, foldable_bytes, before_saving))

@@ -67,13 +67,24 @@ FTMR_FN void ftmr_keep_only_own(ftmr_coordinator *co, ftmr_dataset *dataset)
 
 /* ---- Gifts */
 
+/* Several tasks may read one partition. */
+FTMR_FN void ftmr_lend_once(ftmr_coordinator *co, uint32_t index, int rank)
+{
+    const uint64_t loan = (uint64_t)index << 32 | (uint32_t)rank;
+    FTMR_EACH (earlier, co->schedule.lent)
+        if (*earlier == loan)
+            return;
+    FTMR_PUSH(co->status, co->schedule.lent, loan);
+    ftmr_lend_partition(co, co->schedule.stage, index, rank);
+}
+
 FTMR_FN void ftmr_give_task(ftmr_coordinator *co, uint32_t task, int rank)
 {
     const ftmr_stage *stage = co->schedule.stage;
     const ftmr_gift gift = {task};
     if (ftmr_reads_partitions(stage))
         FTMR_EACH_IN (index, ftmr_partitions_of_task(stage, task))
-            ftmr_lend_partition(co, stage, index, rank);
+            ftmr_lend_once(co, index, rank);
     ftmr_send(&co->transport, rank, ftmr_pack_gift(&co->store->pager, gift));
     /* An injected fault must come even if the task that it was meant for has gone. */
     if (stage->call.inputs[0]->origin == FTMR_FROM_FILES)

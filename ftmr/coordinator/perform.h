@@ -77,7 +77,8 @@ FTMR_FN bool ftmr_run_follow_up(ftmr_coordinator *co, const ftmr_stage *stage, f
     ftmr_flip_in_pieces(&co->store->pager, dataset->shape, &partition->run,
                         ftmr_pass_point(co->injector, FTMR_AT_REDUCE), true);
     *digest = ftmr_digest_of_grouping(&co->votes, dataset, partition);
-    ftmr_add_tally(task, number / partitions, partition->records);
+    ftmr_add_tally(task, number / partitions, partition->size.records);
+    ftmr_add_tally(task, FTMR_SIDES + number / partitions, partition->size.bytes);
     return true;
 }
 

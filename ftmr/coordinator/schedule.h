@@ -24,6 +24,7 @@ typedef struct {
     FTMR_LIST(uint32_t) queue; /* This rank's tasks of the callback, */
     size_t next;               /* and how far it has come. */
     ftmr_bits follow_ups;      /* Its own that are left. */
+    FTMR_LIST(uint64_t) lent;  /* With gifts: a partition, times 2^32, plus a rank. */
     double started;
     ftmr_model model;
     double running_weight, running_since; /* The latter is 0 between tasks. */
@@ -34,28 +35,35 @@ typedef struct {
 FTMR_FN void ftmr_schedule_free(ftmr_schedule *schedule)
 {
     void *lists[] = {schedule->open.at, schedule->queue.at, schedule->follow_ups.at,
-                     schedule->deaths};
+                     schedule->lent.at, schedule->deaths};
     FTMR_FREE_ALL(lists);
 }
 
 /* ---- The assignment */
 
-/* Who may run a task, in order. Splits go round, so that blocks come in order and can be folded
- * early. Numbers go in stretches, since neighbours are likely to share what a rank has cached. */
+/* Splits go round, so that blocks come in order and can be folded early. But tiny ones could then
+ * fall in step with the records. */
+FTMR_FN bool ftmr_tasks_go_round(const ftmr_stage *stage)
+{
+    return stage->call.inputs[0]->origin == FTMR_FROM_FILES && !stage->scans;
+}
+
+/* Who may run a task, in order. Numbers go in stretches, since neighbours are likely to share what
+ * a rank has cached. */
 FTMR_FN ftmr_holders ftmr_runners_of(const ftmr_members *members, const ftmr_stage *stage,
                                      uint32_t task)
 {
     const ftmr_plan *plan = &members->plan;
-    const ftmr_origin origin = stage->call.inputs[0]->origin;
+
     const uint32_t seats = (uint32_t)plan->seats.count;
     if (task >= stage->tasks && !stage->call.output_path)
         return ftmr_first_holders(plan, (task - stage->tasks) % plan->partitions, members->active);
     if (ftmr_reads_partitions(stage))
         return ftmr_first_holders(plan, ftmr_partitions_of_task(stage, task % stage->tasks).first,
                                   members->active);
-    if (origin == FTMR_FROM_FILES)
+    if (ftmr_tasks_go_round(stage))
         return ftmr_choose_holders(plan, task % seats, task / seats, members->active);
-    if (origin == FTMR_FROM_NUMBERS)
+    if (!ftmr_is_from_arrays(stage))
         return ftmr_choose_holders(plan, ftmr_seat_for(plan, task, stage->tasks), task,
                                    members->active);
     ftmr_holders giver = {{ftmr_bits_has(&members->live, task) ? (int)task : ftmr_leader(members)}};
@@ -94,10 +102,9 @@ FTMR_FN void ftmr_add_tasks_of_seat(ftmr_status *status, const ftmr_plan *plan,
         range.first = ftmr_runs_in(partitions.first << layout->partition_shift, shift);
         range.end = ftmr_runs_in(partitions.end << layout->partition_shift, shift);
     }
-    if (stage->call.inputs[0]->origin != FTMR_FROM_FILES)
+    if (!ftmr_tasks_go_round(stage))
         ftmr_bits_add_range(status, tasks, range.first, range.end);
-    for (size_t task = seat;
-         stage->call.inputs[0]->origin == FTMR_FROM_FILES && task < stage->tasks;
+    for (size_t task = seat; ftmr_tasks_go_round(stage) && task < stage->tasks;
          task += plan->seats.count)
         ftmr_bits_add(status, tasks, (uint32_t)task);
     FTMR_EACH_OUTPUT (dataset, stage)
@@ -142,7 +149,7 @@ FTMR_FN void ftmr_assign(ftmr_schedule *schedule, ftmr_stage *stage, uint32_t fi
 {
     FTMR_ASSERT(!schedule->stage);
     schedule->stage = stage;
-    schedule->next = schedule->queue.count = schedule->open.count = 0;
+    schedule->next = schedule->queue.count = schedule->lent.count = schedule->open.count = 0;
     schedule->started = now;
     memset(&schedule->model, 0, sizeof schedule->model);
     ftmr_bits_merge(schedule->status, &schedule->open, ftmr_view(&stage->todo));

@@ -19,6 +19,8 @@ FTMR_FN void ftmr_start_work(ftmr_coordinator *co, ftmr_stage *stage)
     else
         ftmr_open_ballots(&co->votes, stage);
     ftmr_lend_to_runners(co, stage);
+    if (stage->call.output_path && !co->schedule.queue.count) /* An injected fault must come. */
+        ftmr_pass_point(co->injector, FTMR_AT_OUTPUT);
     co->lacks_input = false;
     co->saving.has_news = true;
     ftmr_poll_all(co, now, false);
@@ -49,6 +51,7 @@ FTMR_FN void ftmr_work(ftmr_coordinator *co, ftmr_stage *stage)
         now = quiet_since = idle_since = ftmr_seconds();
     }
     ftmr_record_time(co, FTMR_IN_WAIT, idle_since, 0);
+    ftmr_unpin_tables(co->worker);
     if (ftmr_is_interrupted(co))
         co->round.own.flags |= FTMR_ROUND_CUT_SHORT;
     if (stage->refuted)

@@ -7,13 +7,18 @@
 
 #define FTMR_COMBINER_BYTES (24 * FTMR_MIB)
 #define FTMR_COMBINER_LONG_KEY_BYTES (8 * FTMR_MIB)
-enum { FTMR_COMBINER_TRIAL_KEYS = 1 << 15 };
+enum { FTMR_COMBINER_TRIAL_KEYS = 1 << 15, FTMR_LEAN_COMBINER_LOG2 = 12 };
 
 FTMR_FN unsigned ftmr_combiner_most_log2(const ftmr_emitter *emitter)
 {
-    const size_t bytes = FTMR_COMBINER_BYTES >> emitter->placement.combiner_shift;
-    size_t slots = bytes / ftmr_slot_bytes(emitter->shape, emitter->shape->value_size);
-    return (unsigned)ftmr_max(ftmr_log2_up(slots + 1), 3) - 1;
+    /* Ranking drops only a key's later values, which would seldom repay a table beyond the cache.
+     */
+    const size_t bytes =
+        (emitter->shape->combine ? FTMR_COMBINER_BYTES : FTMR_COMBINER_BYTES / 8) >>
+        emitter->placement.combiner_shift;
+    size_t slots = bytes / ftmr_combiner_slot_bytes(emitter->shape);
+    return (unsigned)ftmr_clamp(ftmr_log2_up(slots + 1) - !!slots, 2,
+                                emitter->combiner.is_lean ? FTMR_LEAN_COMBINER_LOG2 : 63);
 }
 
 FTMR_HOT bool ftmr_long_keys_are_full(const ftmr_emitter *emitter)
@@ -28,7 +33,7 @@ FTMR_FN bool ftmr_combining_pays(const ftmr_emitter *emitter, bool full)
 {
     uint64_t keys = emitter->table.count, repeats = emitter->combiner.seen - keys;
     if (full)
-        return repeats >= keys / 2;
+        return repeats >= keys * (ftmr_max(emitter->shape->most_values, 1) - 1) + keys / 2;
     uint64_t most_keys = (uint64_t)1 << ftmr_combiner_most_log2(emitter);
     return keys < FTMR_COMBINER_TRIAL_KEYS || repeats >= keys * keys / (2 * most_keys);
 }
@@ -36,13 +41,16 @@ FTMR_FN bool ftmr_combining_pays(const ftmr_emitter *emitter, bool full)
 FTMR_HOT void ftmr_combiner_flush(ftmr_emitter *emitter, const ftmr_shape *shape)
 {
     ftmr_table *table = &emitter->table;
-    const size_t slot_bytes = ftmr_slot_bytes(shape, shape->value_size);
+    const size_t slot_bytes = ftmr_combiner_slot_bytes(shape);
     ftmr_table_compact(table, shape, slot_bytes);
     const char *slot = table->index.slots;
-    for (const char *end = slot + table->count * slot_bytes; slot < end; slot += slot_bytes)
-        ftmr_lane_put(emitter, shape, ftmr_hash_words(shape, ftmr_slot_words(shape, slot)),
-                      ftmr_slot_key(table, shape, slot),
-                      ftmr_str_of(slot + ftmr_key_word_bytes(shape), shape->value_size));
+    for (const char *end = slot + table->count * slot_bytes; slot < end; slot += slot_bytes) {
+        const char *held = slot + ftmr_key_word_bytes(shape),
+                   *value = ftmr_held_values(shape, held).data;
+        for (size_t left = ftmr_count_held(shape, held); left; left--, value += shape->value_size)
+            ftmr_lane_put(emitter, shape, ftmr_hash_words(shape, ftmr_slot_words(shape, slot)),
+                          ftmr_slot_key(table, shape, slot), ftmr_str_of(value, shape->value_size));
+    }
     emitter->combiner.limit = emitter->combiner.seen = 0;
 }
 
@@ -68,7 +76,7 @@ FTMR_FN bool ftmr_combiner_start(ftmr_emitter *emitter, size_t slot_bytes)
 FTMR_HOT bool ftmr_combiner_grow(ftmr_emitter *emitter, const ftmr_shape *shape)
 {
     ftmr_table *table = &emitter->table;
-    const size_t slot_bytes = ftmr_slot_bytes(shape, shape->value_size);
+    const size_t slot_bytes = ftmr_combiner_slot_bytes(shape);
     unsigned log2_capacity = 64 - table->index.shift, most = ftmr_combiner_most_log2(emitter);
     if (log2_capacity == most || ftmr_long_keys_are_full(emitter) ||
         !ftmr_combining_pays(emitter, false) ||
@@ -84,7 +92,7 @@ FTMR_HOT size_t ftmr_combine_waiting(ftmr_emitter *emitter, const ftmr_shape *sh
 {
     ftmr_table *table = &emitter->table;
     const ftmr_index index = table->index;
-    const size_t slot_bytes = ftmr_slot_bytes(shape, shape->value_size), end = emitter->waiting;
+    const size_t slot_bytes = ftmr_combiner_slot_bytes(shape), end = emitter->waiting;
     for (size_t i = first; i < end; i++) {
         char *slot;
         ftmr_key key = emitter->keys[i];
@@ -93,12 +101,12 @@ FTMR_HOT size_t ftmr_combine_waiting(ftmr_emitter *emitter, const ftmr_shape *sh
         const ftmr_str *bytes = &emitter->long_keys[i];
         if (FTMR_LIKELY(ftmr_table_find(table, index, shape, slot_bytes, key.words,
                                         ftmr_home_of(index, key.hash), bytes, &slot))) {
-            shape->combine(slot + ftmr_key_word_bytes(shape), value);
+            ftmr_add_to_held(shape, slot + ftmr_key_word_bytes(shape), value, false);
             continue;
         }
         if (!ftmr_table_claim(table, shape, key.words, bytes, slot))
             break;
-        memcpy(slot + ftmr_key_word_bytes(shape), value, shape->value_size);
+        ftmr_add_to_held(shape, slot + ftmr_key_word_bytes(shape), value, true);
         if (ftmr_key_is_long(shape, key.words) && ftmr_long_keys_are_full(emitter))
             emitter->combiner.limit = table->count;
         if (table->count == emitter->combiner.limit)
@@ -111,7 +119,7 @@ FTMR_HOT void ftmr_start_lookup(ftmr_emitter *emitter, const ftmr_shape *shape, 
                                 ftmr_str bytes)
 {
     ftmr_key key = ftmr_key_of(shape, bytes);
-    ftmr_prefetch_slot(emitter->table.index, ftmr_slot_bytes(shape, shape->value_size),
+    ftmr_prefetch_slot(emitter->table.index, ftmr_combiner_slot_bytes(shape),
                        ftmr_home_of(emitter->table.index, key.hash));
     emitter->keys[at] = key;
 }
@@ -137,8 +145,7 @@ FTMR_HOT void ftmr_drain_large(ftmr_emitter *emitter, const ftmr_shape *shape, b
             done++;
             continue;
         }
-        if (!combiner->limit &&
-            !ftmr_combiner_start(emitter, ftmr_slot_bytes(shape, shape->value_size)))
+        if (!combiner->limit && !ftmr_combiner_start(emitter, ftmr_combiner_slot_bytes(shape)))
             break;
         size_t next = ftmr_combine_waiting(emitter, shape, done);
         combiner->seen += next - done;
@@ -146,7 +153,9 @@ FTMR_HOT void ftmr_drain_large(ftmr_emitter *emitter, const ftmr_shape *shape, b
         bool full = emitter->table.count == combiner->limit;
         if (full ? ftmr_combiner_grow(emitter, shape) : !flush)
             continue;
-        bool pause = full && !ftmr_combining_pays(emitter, true);
+        const size_t keys = emitter->table.count;
+        bool pause = full && !ftmr_combining_pays(emitter, true) &&
+                     !ftmr_goes_lean(emitter, combiner->seen - keys, keys);
         ftmr_combiner_flush(emitter, shape);
         if (pause)
             ftmr_pause_combining(emitter);

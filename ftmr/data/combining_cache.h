@@ -32,11 +32,11 @@ FTMR_HOT void ftmr_scatter(ftmr_emitter *emitter, const ftmr_shape *shape)
     ftmr_lane *lanes = emitter->lanes;
     char *places[FTMR_SMALL_BATCH];
     for (size_t first = 0, end = 0; first < count; first = end) {
-        uint32_t partition = 0;
+        uint32_t number = 0;
         for (; end < count; end++) {
             ftmr_str key = ftmr_str_of(ftmr_small_record(emitter, shape, end), shape->key_size);
-            partition = ftmr_partition_for(emitter, shape, ftmr_key_of(shape, key).hash, key);
-            ftmr_lane *lane = &lanes[partition];
+            number = ftmr_lane_for(emitter, shape, ftmr_key_of(shape, key).hash, key);
+            ftmr_lane *lane = &lanes[number];
             if (FTMR_UNLIKELY(bytes > (size_t)(lane->end - lane->at)))
                 break;
             __builtin_prefetch(lane->at + 256, 1);
@@ -45,7 +45,7 @@ FTMR_HOT void ftmr_scatter(ftmr_emitter *emitter, const ftmr_shape *shape)
         }
         for (size_t i = first; i < end; i++)
             memcpy(places[i], ftmr_small_record(emitter, shape, i), bytes);
-        if (end < count && !ftmr_lane_turn_page(emitter, partition, bytes))
+        if (end < count && !ftmr_lane_turn_page(emitter, number, bytes))
             break;
     }
     emitter->waiting = 0;
@@ -65,7 +65,8 @@ FTMR_FN void ftmr_cache_start(ftmr_emitter *emitter, size_t slot_bytes, unsigned
     if (!ftmr_table_start(&emitter->table, slot_bytes, log2_capacity, FTMR_COMBINER_SALT))
         return;
     *emitter->table.index.slots = 1;
-    emitter->combiner.limit = emitter->table.index.capacity;
+    emitter->combiner.limit = emitter->combiner.is_lean ? (size_t)1 << FTMR_CACHE_TRIAL_LOG2
+                                                        : emitter->table.index.capacity;
 }
 
 /* A poor spread would cost only time, so one multiplication will do for a hash. */
@@ -136,7 +137,7 @@ FTMR_HOT void ftmr_sift(ftmr_emitter *emitter, const ftmr_shape *shape)
     emitter->waiting = pushed_out;
 }
 
-/* When it has had as many misses as slots: the log of the size that it should have now, or 0. */
+/* When its misses have reached the limit: the log of the size that it should have now, or 0. */
 FTMR_FN unsigned ftmr_judge_combining_cache(ftmr_emitter *emitter)
 {
     ftmr_combiner *combiner = &emitter->combiner;
@@ -144,10 +145,12 @@ FTMR_FN unsigned ftmr_judge_combining_cache(ftmr_emitter *emitter)
     unsigned most = ftmr_log2_up(FTMR_CACHE_BYTES / emitter->table.slot_bytes + 1) - 1;
     uint64_t misses = combiner->misses, hits = combiner->seen - misses;
     combiner->seen = combiner->misses = 0;
-    if (log2_capacity < FTMR_CACHE_TRIAL_LOG2)
+    if (log2_capacity < FTMR_CACHE_TRIAL_LOG2 && !combiner->is_lean)
         return log2_capacity + 3;
     /* On trial, even a few hits promise many once it is large. */
-    return hits >= misses / (log2_capacity == most ? 2 : 32) ? most : 0;
+    if (!combiner->is_lean && hits >= misses / (log2_capacity == most ? 2 : 32))
+        return most;
+    return ftmr_goes_lean(emitter, hits, misses) ? FTMR_CACHE_LEAST_LOG2 : 0;
 }
 
 /* Empties a full batch, and with `flush` any batch and the combining cache too. */

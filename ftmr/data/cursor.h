@@ -59,6 +59,16 @@ FTMR_FN bool ftmr_head_enter(ftmr_pager *pager, ftmr_head *head, ftmr_piece *con
     return true;
 }
 
+/* Before a run's first segment. */
+FTMR_FN ftmr_head ftmr_head_of(ftmr_pager *pager, const ftmr_pieces *run)
+{
+    ftmr_head head = FTMR_ZERO;
+    head.pieces_end = run->count ? run->at + run->count : run->at;
+    head.done = true;
+    head.taken = ftmr_head_enter(pager, &head, run->at); /* So a cursor's first step reads. */
+    return head;
+}
+
 FTMR_HOT bool ftmr_head_next_segment(ftmr_pager *pager, const ftmr_shape *shape, ftmr_head *head)
 {
     if (FTMR_UNLIKELY(head->at == head->end) && !ftmr_head_enter(pager, head, head->piece + 1))
@@ -127,6 +137,27 @@ FTMR_HOT void ftmr_head_skip(ftmr_pager *pager, const ftmr_shape *shape, ftmr_he
     }
 }
 
+/* Before the first step: goes to the last piece that starts before `key`, where orders cannot tell.
+ */
+FTMR_FN void ftmr_head_skip_ties(ftmr_pager *pager, const ftmr_shape *shape, ftmr_head *head,
+                                 ftmr_str key)
+{
+    const uint64_t order = ftmr_order_of(shape, key);
+    for (ftmr_piece *const *high = head->pieces_end; !head->done && high - head->piece > 1;) {
+        ftmr_piece *const *middle = head->piece + (high - head->piece) / 2;
+        bool is_before = (*middle)->frame.first_order <= order && ftmr_pin(pager, *middle);
+        if (is_before) {
+            const char *at = ftmr_payload(*middle);
+            is_before = ftmr_compare_keys(shape, ftmr_read_item(&at, shape->key_size), key) < 0;
+            ftmr_unpin(pager, *middle);
+        }
+        if (is_before)
+            ftmr_head_enter(pager, head, middle);
+        else
+            high = middle;
+    }
+}
+
 /* ---- Cursors */
 
 FTMR_FN void ftmr_cursor_open(ftmr_cursor *cursor, ftmr_pager *pager, const ftmr_shape *shape,
@@ -141,13 +172,9 @@ FTMR_FN void ftmr_cursor_open(ftmr_cursor *cursor, ftmr_pager *pager, const ftmr
 /* Where runs share a key, the values of the run added first come first. */
 FTMR_FN void ftmr_cursor_add(ftmr_cursor *cursor, const ftmr_pieces *run)
 {
-    ftmr_head head = FTMR_ZERO;
     if (!run->count)
         return;
-    head.pieces_end = run->at + run->count;
-    head.done = true;
-    head.taken = ftmr_head_enter(cursor->pager, &head, run->at); /* So the first step reads. */
-    FTMR_PUSH(cursor->pager->status, cursor->heads, head);
+    FTMR_PUSH(cursor->pager->status, cursor->heads, ftmr_head_of(cursor->pager, run));
     cursor->ordered |= cursor->heads.count > 1;
 }
 

@@ -22,7 +22,7 @@ FTMR_HOT void ftmr_emit(ftmr_emitter *emitter, const ftmr_shape *shape, ftmr_str
             shape->drain(emitter, false);
         return;
     }
-    if (shape->combine && !emitter->combiner.pause_pages) {
+    if (ftmr_combines(shape) && !emitter->combiner.pause_pages) {
         ftmr_combine_large(emitter, shape, record);
         return;
     }
@@ -35,7 +35,7 @@ FTMR_HOT void ftmr_drain(ftmr_emitter *emitter, const ftmr_shape *shape, bool fl
 {
     if (ftmr_is_small(shape))
         ftmr_drain_small(emitter, shape, flush);
-    else if (shape->combine)
+    else if (ftmr_combines(shape))
         ftmr_drain_large(emitter, shape, flush);
 }
 

@@ -1,4 +1,5 @@
-/* Grouping hashed keys. A slot holds the sum when combining, and otherwise an ftmr_extent. */
+/* Grouping hashed keys. A slot holds what it does in a combiner, if the shape has one, and
+ * otherwise an ftmr_extent. */
 #ifndef FTMR_DATA_GROUP_BY_TABLE_H
 #define FTMR_DATA_GROUP_BY_TABLE_H
 
@@ -13,7 +14,8 @@ typedef enum { FTMR_PASS_MEASURE, FTMR_PASS_PLACE } ftmr_pass;
 
 FTMR_HOT size_t ftmr_group_slot_bytes(const ftmr_shape *shape)
 {
-    return ftmr_slot_bytes(shape, shape->combine ? shape->value_size : sizeof(ftmr_extent));
+    return ftmr_combines(shape) ? ftmr_combiner_slot_bytes(shape)
+                                : ftmr_slot_bytes(shape, sizeof(ftmr_extent));
 }
 
 FTMR_HOT void ftmr_note_value(ftmr_grouper *grouper, const ftmr_shape *shape, ftmr_pass pass,
@@ -21,10 +23,8 @@ FTMR_HOT void ftmr_note_value(ftmr_grouper *grouper, const ftmr_shape *shape, ft
 {
     ftmr_extent *extent = (ftmr_extent *)(void *)payload;
     size_t bytes = shape->value_size == FTMR_VARIABLE ? value.size : shape->value_size;
-    if (shape->combine && known) {
-        shape->combine(payload, value.data);
-    } else if (shape->combine) {
-        memcpy(payload, value.data, bytes);
+    if (ftmr_combines(shape)) {
+        ftmr_add_to_held(shape, payload, value.data, !known);
     } else {
         if (pass == FTMR_PASS_PLACE)
             memcpy(grouper->values.data + extent->end, value.data, bytes);
@@ -114,14 +114,14 @@ FTMR_HOT const ftmr_entry *ftmr_order_slots(ftmr_grouper *grouper, const ftmr_sh
     const size_t slot_bytes = ftmr_group_slot_bytes(shape), count = table->count;
     if (!ftmr_buffer_reserve(table->status, &table->spare, (2 * count + 1) * sizeof(ftmr_entry), 0))
         return NULL;
-    if (shape->combine)
+    if (ftmr_combines(shape))
         ftmr_table_compact(table, shape, slot_bytes); /* No more lookups, and denser to read. */
     ftmr_entry *entries = (ftmr_entry *)(void *)table->spare.data;
     const char *slot = table->index.slots, *last = slot + table->index.capacity * slot_bytes;
     for (size_t filled = 0; filled < count; slot += slot_bytes) {
         entries[filled].item = slot;
         entries[filled].order = ftmr_hash_words(shape, ftmr_slot_words(shape, slot));
-        filled += shape->combine || (ftmr_slot_is_used(shape, slot) | (slot == last));
+        filled += ftmr_combines(shape) || (ftmr_slot_is_used(shape, slot) | (slot == last));
     }
     ftmr_sort_entries(entries, entries + count, count, ftmr_compare_slots, grouper);
     return entries;
@@ -183,18 +183,19 @@ FTMR_HOT bool ftmr_group_by_table(ftmr_grouper *grouper, const ftmr_shape *shape
         ftmr_piece *piece =
             next < sums ? grouper->sums->at[next] : grouper->records[grouper->taken++];
         good = ftmr_table_pass(grouper, shape, FTMR_PASS_MEASURE, piece);
-        value_bytes += shape->combine ? 0 : piece->frame.size;
+        value_bytes += ftmr_combines(shape) ? 0 : piece->frame.size;
     }
     const ftmr_entry *entries = good ? ftmr_order_slots(grouper, shape) : NULL;
-    if (!entries || (!shape->combine && !ftmr_place_values(grouper, shape, entries)))
+    if (!entries || (!ftmr_combines(shape) && !ftmr_place_values(grouper, shape, entries)))
         return false;
 
     for (size_t i = 0, start = 0, count = table->count; i < count; i++) {
         __builtin_prefetch(entries[ftmr_min(i + 16, count - 1)].item);
         ftmr_str key = ftmr_slot_key(table, shape, entries[i].item);
         const char *payload = entries[i].item + ftmr_key_word_bytes(shape);
-        if (shape->combine) {
-            ftmr_run_put(&grouper->run, shape, key, ftmr_str_of(payload, shape->value_size), 1, 0);
+        if (ftmr_combines(shape)) {
+            ftmr_run_put(&grouper->run, shape, key, ftmr_held_values(shape, payload),
+                         ftmr_count_held(shape, payload), 0);
         } else {
             ftmr_extent extent = *(const ftmr_extent *)(const void *)payload;
             ftmr_put_group(grouper, shape, key,
@@ -204,6 +205,7 @@ FTMR_HOT bool ftmr_group_by_table(ftmr_grouper *grouper, const ftmr_shape *shape
         }
     }
     grouper->expected_keys = table->count + table->count / 16;
+    grouper->lane_keys += table->count;
     return true;
 }
 

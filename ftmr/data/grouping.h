@@ -6,9 +6,10 @@
 #ifndef FTMR_DATA_GROUPING_H
 #define FTMR_DATA_GROUPING_H
 
-#include "cursor.h"
 #include "group_by_sorting.h"
 #include "group_by_table.h"
+#include "group_in_order.h"
+#include "heap.h"
 
 /* Runs that are about to be merged have small pieces, so that many can be open at once. */
 #define FTMR_MERGE_PAGE_BYTES (32 * FTMR_KIB)
@@ -17,41 +18,25 @@ enum { FTMR_MOST_RUNS = 512 }; /* A merge looks at each of them for every key. *
 
 typedef FTMR_LIST(ftmr_pieces) ftmr_runs;
 
-/* The head, among those at the current key, whose value comes next. */
-FTMR_FN ftmr_head *ftmr_head_with_next_value(ftmr_cursor *cursor, ftmr_head *first)
-{
-    const ftmr_shape *shape = cursor->shape;
-    ftmr_head *least = NULL;
-    for (ftmr_head *head = first; head < cursor->heads.at + cursor->heads.count; head++) {
-        if (!head->taken || head->done)
-            continue;
-        if (!head->now.count && head->now.later)
-            ftmr_head_next_any_segment(cursor->pager, shape, head);
-        if (!head->now.count)
-            continue;
-        if (!shape->compare_values)
-            return head;
-        if (!least ||
-            ftmr_compare_value_items(shape, head->now.values.data, least->now.values.data) < 0)
-            least = head;
-    }
-    return least;
-}
-
 /* Streams the `count` values of the current key from the heads into the run, using them up. */
-FTMR_FN void ftmr_merge_group(ftmr_grouper *grouper, ftmr_cursor *cursor, ftmr_head *lead,
-                              uint64_t count, ftmr_bytes *held)
+FTMR_OUTLINE void ftmr_merge_group(ftmr_grouper *grouper, ftmr_cursor *cursor, ftmr_head *lead,
+                                   uint64_t count, ftmr_bytes *held)
 {
     const ftmr_shape *shape = cursor->shape;
     ftmr_status *status = grouper->pager->status;
-    size_t key_size = lead->now.key.size;
+    ftmr_contender contenders[FTMR_MOST_RUNS], *heap = contenders;
+    size_t key_size = lead->now.key.size, heads = 0;
     held->count = 0; /* The key, which may not stay pinned, then values. */
     FTMR_LIST_RESERVE(status, *held, key_size);
     ftmr_bytes_add(status, held, lead->now.key.data, key_size);
-    for (uint64_t held_values = 0; count;) {
-        ftmr_head *head = ftmr_head_with_next_value(cursor, lead);
-        if (!head)
-            return;
+    FTMR_EACH (head, cursor->heads) {
+        heap[heads].head = head;
+        heads += head->taken && ftmr_load_next_value(cursor, &heap[heads]);
+    }
+    for (size_t at = heads / 2; at--;)
+        shape->sift_down(heap, heads, at);
+    for (uint64_t held_values = 0; count && heads;) {
+        ftmr_head *head = heap->head;
         uint64_t step = shape->combine || shape->compare_values ? 1 : head->now.count;
         const char *end = head->now.values.data;
         ftmr_read_item(&end, step == 1 ? shape->value_size : head->now.values.size);
@@ -63,6 +48,14 @@ FTMR_FN void ftmr_merge_group(ftmr_grouper *grouper, ftmr_cursor *cursor, ftmr_h
         } else {
             ftmr_bytes_add(status, held, values.data, values.size);
             held_values += step;
+        }
+        const bool is_spent = !ftmr_load_next_value(cursor, heap);
+        heads -= is_spent;
+        if (shape->compare_values) {
+            heap[0] = heap[is_spent ? heads : 0];
+            shape->sift_down(heap, heads, 0);
+        } else {
+            heap += is_spent;
         }
         if (count && (shape->combine || held->count - key_size < grouper->page_bytes / 4))
             continue;
@@ -81,16 +74,18 @@ FTMR_FN void ftmr_finish_run(ftmr_grouper *grouper, ftmr_runs *runs)
     FTMR_PUSH(grouper->pager->status, *runs, grouper->run.pieces);
 }
 
-/* Replaces the runs by their merger. */
-FTMR_OUTLINE void ftmr_merge_runs(ftmr_grouper *grouper, ftmr_frame frame, ftmr_runs *runs)
+/* Replaces the runs from `first` on by their merger. */
+FTMR_OUTLINE void ftmr_merge_runs(ftmr_grouper *grouper, ftmr_frame frame, ftmr_runs *runs,
+                                  size_t first)
 {
     const ftmr_shape *shape = grouper->shape;
     ftmr_cursor cursor;
     ftmr_bytes held = FTMR_ZERO;
     ftmr_cursor_open(&cursor, grouper->pager, shape, true);
-    FTMR_EACH (run, *runs)
-        ftmr_cursor_add(&cursor, run);
-    ftmr_run_start(&grouper->run, grouper->pager, frame, grouper->page_bytes);
+    for (size_t run = first; run < runs->count; run++)
+        ftmr_cursor_add(&cursor, &runs->at[run]);
+    ftmr_run_start(&grouper->run, grouper->pager, frame,
+                   first ? FTMR_MERGE_PAGE_BYTES : grouper->page_bytes);
     for (ftmr_head *lead; grouper->pager->status->code != FTMR_FAILED &&
                           (lead = ftmr_cursor_step(&cursor, shape));) {
         const ftmr_head *last;
@@ -98,13 +93,14 @@ FTMR_OUTLINE void ftmr_merge_runs(ftmr_grouper *grouper, ftmr_frame frame, ftmr_
         if (count == (shape->combine ? 1 : lead->now.count))
             ftmr_run_put_in_parts(&grouper->run, shape, lead->now);
         else
-            ftmr_merge_group(grouper, &cursor, lead, count, &held);
+            ftmr_merge_group(grouper, &cursor, lead,
+                             shape->most_values ? ftmr_min(count, shape->most_values) : count,
+                             &held);
     }
     ftmr_cursor_close(&cursor);
     free(held.at);
-    FTMR_EACH (run, *runs)
-        ftmr_release_all(grouper->pager, run);
-    runs->count = 0;
+    while (runs->count > first)
+        ftmr_release_all(grouper->pager, &runs->at[--runs->count]);
     ftmr_finish_run(grouper, runs);
 }
 
@@ -117,11 +113,10 @@ FTMR_FN size_t ftmr_largest_piece(const ftmr_pieces *run)
     return bytes;
 }
 
-/* Adds `count` pieces of records to `*run`, releases them, and returns how many records the run
- * then has. */
-FTMR_FN uint64_t ftmr_group_records(ftmr_grouper *grouper, const ftmr_shape *shape,
-                                    ftmr_frame frame, ftmr_pieces *run, ftmr_piece *const *records,
-                                    size_t count)
+/* Adds `count` pieces of records to `*run`, releases them, and returns the run's size. */
+FTMR_FN ftmr_size ftmr_group_records(ftmr_grouper *grouper, const ftmr_shape *shape,
+                                     ftmr_frame frame, ftmr_pieces *run, ftmr_piece *const *records,
+                                     size_t count)
 {
     ftmr_pager *pager = grouper->pager;
     ftmr_runs runs = FTMR_ZERO;
@@ -133,7 +128,8 @@ FTMR_FN uint64_t ftmr_group_records(ftmr_grouper *grouper, const ftmr_shape *sha
         FTMR_PUSH(pager->status, runs, *run);
         memset(run, 0, sizeof *run);
     }
-    size_t merge_bytes = 0;
+    size_t merge_bytes = 0, merged = 0,
+           merged_bytes = 0; /* The latter two are of earlier mergers. */
     while (count) {
         grouper->records = records;
         grouper->offered = count;
@@ -141,15 +137,22 @@ FTMR_FN uint64_t ftmr_group_records(ftmr_grouper *grouper, const ftmr_shape *sha
         ftmr_run_start(&grouper->run, pager, frame,
                        runs.count ? FTMR_MERGE_PAGE_BYTES : grouper->page_bytes);
         bool good = shape->combine && runs.count ? ftmr_group_uncombined(grouper)
-                                                 : shape->make_run(grouper);
+                                                 : (grouper->group_in_order && !runs.count &&
+                                                    grouper->group_in_order(grouper)) ||
+                                                       shape->make_run(grouper);
         ftmr_finish_run(grouper, &runs);
         for (size_t spent = good ? grouper->taken : count; spent; spent--, count--)
             ftmr_release(pager, *records++);
         merge_bytes += ftmr_largest_piece(&runs.at[runs.count - 1]);
         if (runs.count > 1 &&
             (!count || merge_bytes > pager->budget_bytes / 2 || runs.count == FTMR_MOST_RUNS)) {
-            ftmr_merge_runs(grouper, frame, &runs);
-            merge_bytes = 0;
+            /* Earlier mergers wait for the end if they can, or the work would grow with the square.
+             */
+            if (!count || shape->combine || merged_bytes > pager->budget_bytes / 4 ||
+                merged > FTMR_MOST_RUNS / 2)
+                merged = merged_bytes = 0;
+            ftmr_merge_runs(grouper, frame, &runs, merged++);
+            merge_bytes = merged_bytes += ftmr_largest_piece(&runs.at[runs.count - 1]);
         }
     }
     if (runs.count) {
@@ -157,7 +160,7 @@ FTMR_FN uint64_t ftmr_group_records(ftmr_grouper *grouper, const ftmr_shape *sha
         *run = runs.at[0];
     }
     free(runs.at);
-    return grouper->run.records;
+    return grouper->run.size;
 }
 
 FTMR_FN void ftmr_grouper_init(ftmr_grouper *grouper, ftmr_pager *pager)
@@ -170,6 +173,7 @@ FTMR_FN void ftmr_grouper_init(ftmr_grouper *grouper, ftmr_pager *pager)
 FTMR_FN void ftmr_grouper_free(ftmr_grouper *grouper)
 {
     ftmr_table_free(&grouper->table);
+    ftmr_emitter_free(&grouper->splitter);
     ftmr_buffer_free(&grouper->values);
     ftmr_buffer_free(&grouper->value_entries);
 }

@@ -4,12 +4,12 @@
 #define FTMR_DATA_PARTITION_H
 
 #include "../base/bits.h"
-#include "grouping.h"
+#include "lanes.h"
 
 typedef struct {
     uint32_t index;
     uint32_t folded; /* The run stands for the tasks below this. */
-    uint64_t records;
+    ftmr_size size;  /* Of the run. */
     ftmr_pieces run;
     ftmr_bits tasks; /* The others that are here, though they emitted nothing. */
     ftmr_pieces blocks;
@@ -52,30 +52,22 @@ FTMR_FN uint32_t ftmr_first_gap(const ftmr_partition *partition)
     return ftmr_bits_next_absent(&partition->tasks, partition->folded);
 }
 
-/* Moves the blocks of the tasks below `end` to `taken`, in the order of tasks and then of emits. */
+/* Moves the blocks of the tasks below `end` to `taken`. */
 FTMR_FN void ftmr_take_blocks(ftmr_status *status, ftmr_partition *partition, uint32_t end,
                               ftmr_pieces *taken)
 {
-    ftmr_pieces *blocks = &partition->blocks;
-    ftmr_entry *entries = FTMR_NEW(status, ftmr_entry, 2 * blocks->count);
-    size_t count = 0, kept = 0;
-    FTMR_EACH (block, *blocks) {
-        ftmr_entry entry = {(*block)->frame.task, (const char *)*block};
-        if (entry.order < end)
-            entries[count++] = entry;
+    size_t kept = 0;
+    FTMR_EACH (block, partition->blocks)
+        if ((*block)->frame.task < end)
+            FTMR_PUSH(status, *taken, *block);
         else
-            blocks->at[kept++] = *block;
-    }
-    blocks->count = kept;
-    ftmr_sort_by_order(entries, entries + count, count);
-    for (size_t i = 0; i < count; i++)
-        FTMR_PUSH(status, *taken, (ftmr_piece *)(void *)entries[i].item);
-    free(entries);
+            partition->blocks.at[kept++] = *block;
+    partition->blocks.count = kept;
 }
 
-/* Takes into the run every block before the first gap. */
-FTMR_FN void ftmr_partition_fold(ftmr_grouper *grouper, const ftmr_shape *shape, ftmr_frame frame,
-                                 ftmr_partition *partition)
+/* Takes into the run every block before the first gap among a stage's `tasks`. */
+FTMR_FN void ftmr_partition_fold(ftmr_grouper *grouper, ftmr_frame frame, ftmr_partition *partition,
+                                 uint32_t tasks)
 {
     ftmr_pieces taken = FTMR_ZERO;
     partition->folded = ftmr_first_gap(partition);
@@ -84,8 +76,8 @@ FTMR_FN void ftmr_partition_fold(ftmr_grouper *grouper, const ftmr_shape *shape,
     if (ftmr_bits_next(&partition->tasks, partition->folded) == FTMR_NO_BIT)
         FTMR_LIST_FREE(partition->tasks);
     if (taken.count)
-        partition->records =
-            ftmr_group_records(grouper, shape, frame, &partition->run, taken.at, taken.count);
+        partition->size =
+            ftmr_group_blocks(grouper, frame, &partition->run, taken, partition->folded == tasks);
     free(taken.at);
 }
 
@@ -106,10 +98,7 @@ FTMR_FN ftmr_digest ftmr_digest_run(ftmr_pager *pager, const ftmr_shape *shape,
     const size_t step = 64 * FTMR_KIB;
     ftmr_digest digest = FTMR_ZERO;
     ftmr_bytes held = FTMR_ZERO;
-    ftmr_head head = FTMR_ZERO;
-    head.pieces_end = run->count ? run->at + run->count : run->at;
-    head.done = true;
-    ftmr_head_enter(pager, &head, run->at);
+    ftmr_head head = ftmr_head_of(pager, run);
     for (bool starts = true; !head.done && ftmr_head_next_any_segment(pager, shape, &head);
          starts = !head.now.later) {
         ftmr_segment now = head.now;
@@ -152,8 +141,9 @@ FTMR_FN void ftmr_partition_describe(ftmr_status *status, const ftmr_partition *
             FTMR_PUSH(status, *pieces, *block);
     ftmr_pack_number(status, summary, pieces->count);
     ftmr_pack_number(status, summary, known ? 0 : partition->folded);
-    ftmr_pack_number(status, summary, partition->records);
+    ftmr_pack_number(status, summary, partition->size.records);
     ftmr_pack_bytes(status, summary, tasks.at, tasks.count);
+    ftmr_pack_number(status, summary, partition->size.bytes);
     free(tasks.at);
 }
 
@@ -173,7 +163,8 @@ FTMR_FN void ftmr_partition_merge(ftmr_pager *pager, ftmr_partition *partition, 
         ftmr_take_blocks(pager->status, partition, folded, &partition->run);
         ftmr_release_all(pager, &partition->run);
         partition->folded = folded;
-        partition->records = records;
+        partition->size.records = records;
+        partition->size.bytes = ftmr_unpack_number(&summary);
         partition->copied_to = 0;
     }
     FTMR_EACH (piece, *pieces) {

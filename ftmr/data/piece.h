@@ -32,10 +32,11 @@ typedef struct {
     uint64_t size; /* Of the payload. */
     union {
         uint64_t first_order; /* Of the first key in part of a run. */
-        uint64_t signature;   /* Of a copy's dataset, or of the stage of a task's progress. */
-        uint64_t layout;      /* Of the types of a saved dataset, in its first frame; */
-        uint64_t sequence;    /* and its other frames are numbered. */
-        uint64_t kept_bytes;  /* Of the stages in a journal's earlier frames. */
+        uint64_t lane; /* Of a block, among its partition's. Part of a run has that as its task. */
+        uint64_t signature;  /* Of a copy's dataset, or of the stage of a task's progress. */
+        uint64_t layout;     /* Of the types of a saved dataset, in its first frame; */
+        uint64_t sequence;   /* and its other frames are numbered. */
+        uint64_t kept_bytes; /* Of the stages in a journal's earlier frames. */
     };
     ftmr_digest checksum;
 } ftmr_frame;

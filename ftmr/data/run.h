@@ -28,6 +28,12 @@ FTMR_HOT ftmr_segment ftmr_read_segment(const char **at, const ftmr_shape *shape
     return segment;
 }
 
+FTMR_HOT ftmr_size ftmr_size_of_segment(ftmr_segment segment)
+{
+    ftmr_size size = {segment.count, segment.count * segment.key.size + segment.values.size};
+    return size;
+}
+
 FTMR_HOT uint32_t ftmr_load_u32(const char *bytes)
 {
     uint32_t number;
@@ -48,7 +54,7 @@ typedef struct {
     ftmr_frame frame;
     size_t page_bytes;
     ftmr_pieces pieces;
-    uint64_t records;
+    ftmr_size size;
     ftmr_piece *open;
     char *at, *end, *next_mark;
     uint32_t mark_count, marks[FTMR_PAGE_BYTES / FTMR_MARK_SPACING_BYTES + 1];
@@ -113,7 +119,7 @@ FTMR_HOT void ftmr_run_put_segment(ftmr_run_writer *run, const ftmr_shape *shape
     if (shape->value_size == FTMR_VARIABLE)
         at = ftmr_write_varint(at, segment.values.size);
     run->at = shape->value_size ? ftmr_copy_loosely(at, segment.values) : at;
-    run->records += segment.count;
+    ftmr_add_size(&run->size, ftmr_size_of_segment(segment));
 }
 
 /* For any shape, and any number of values. */

@@ -13,13 +13,16 @@
 
 struct ftmr_emitter;
 struct ftmr_grouper;
+struct ftmr_piece;
+struct ftmr_contender;
 
 typedef struct {
     const char *name;  /* Such as "counts". */
     const char *types; /* Such as "ftmr_str, uint64_t". */
     size_t key_size, value_size;
-    bool has_real_values;                      /* So the order in which they are combined shows. */
-    uint64_t (*layout)(void);                  /* A fingerprint of the fields of both. */
+    size_t most_values;       /* Of a key, the first so many are kept; 0 for all. */
+    bool has_real_values;     /* So the order in which they are combined shows. */
+    uint64_t (*layout)(void); /* A fingerprint of the fields of both. */
     void (*unify_key)(char *key, size_t size); /* Gives equal keys the same bytes. */
 
     /* Each of these may be NULL. */
@@ -34,21 +37,54 @@ typedef struct {
     /* The kernel's loops, compiled for this shape. */
     void (*drain)(struct ftmr_emitter *emitter, bool flush);
     bool (*make_run)(struct ftmr_grouper *grouper);
+    void (*split)(struct ftmr_grouper *grouper, const struct ftmr_piece *piece);
+    void (*sift_down)(struct ftmr_contender *heap, size_t count, size_t top);
 } ftmr_shape;
 
 typedef struct {
     ftmr_str key, value;
 } ftmr_record;
 
+/* The bytes are those of the records laid end to end, so they do not depend on how they are held.
+ */
+typedef struct {
+    uint64_t records, bytes;
+} ftmr_size;
+
+FTMR_INLINE void ftmr_add_size(ftmr_size *sum, ftmr_size more)
+{
+    sum->records += more.records;
+    sum->bytes += more.bytes;
+}
+
 FTMR_HOT bool ftmr_rounds(const ftmr_shape *shape)
 {
     return shape && shape->combine && shape->has_real_values;
 }
 
+enum { FTMR_MOST_RANKED_BYTES = 256 };
+
+/* Whether a key's best values are so few that a task can keep them in its combiner. */
+FTMR_HOT bool ftmr_ranks_values(const ftmr_shape *shape)
+{
+    return shape->most_values && shape->value_size <= FTMR_MOST_RANKED_BYTES / shape->most_values;
+}
+
+FTMR_HOT bool ftmr_combines(const ftmr_shape *shape)
+{
+    return shape->combine || ftmr_ranks_values(shape);
+}
+
 /* Such records are moved in batches, as single words or pairs of them. */
 FTMR_HOT bool ftmr_is_small(const ftmr_shape *shape)
 {
-    return shape->key_size <= 16 && shape->value_size <= 16 - shape->key_size;
+    return shape->key_size <= 16 && shape->value_size <= 16 - shape->key_size &&
+           !ftmr_ranks_values(shape);
+}
+
+FTMR_HOT bool ftmr_varies(const ftmr_shape *shape)
+{
+    return shape->key_size == FTMR_VARIABLE || shape->value_size == FTMR_VARIABLE;
 }
 
 /* ---- Layout. A record is its key, then its value. */
@@ -84,8 +120,8 @@ FTMR_HOT ftmr_record ftmr_read_record(const char **at, const ftmr_shape *shape)
     return record;
 }
 
-FTMR_INLINE void ftmr_add_record(ftmr_status *status, ftmr_bytes *bytes, const ftmr_shape *shape,
-                                 ftmr_record record)
+FTMR_HOT void ftmr_add_record(ftmr_status *status, ftmr_bytes *bytes, const ftmr_shape *shape,
+                              ftmr_record record)
 {
     FTMR_LIST_RESERVE(status, *bytes,
                       bytes->count + ftmr_item_room(shape->key_size, record.key) +

@@ -41,7 +41,8 @@ FTMR_OUTLINE void ftmr_radix_pass(ftmr_entry *from, ftmr_entry *other, ftmr_entr
     }
     unsigned top = 64 - (unsigned)__builtin_clzll(varying), bits = ftmr_log2_up(count) + 1;
     /* Several passes are needed for many entries, and narrow ones write to fewer places at once. */
-    bits = (unsigned)ftmr_min(bits > FTMR_MOST_DIGIT_BITS ? 9 : bits, top);
+    bits = (unsigned)ftmr_min(
+        bits > FTMR_MOST_DIGIT_BITS + 3 ? 9 : ftmr_min(bits, FTMR_MOST_DIGIT_BITS), top);
     unsigned shift = top - bits;
     size_t buckets = (size_t)1 << bits;
     uint32_t ends[1 << FTMR_MOST_DIGIT_BITS], start = 0, largest = 0;

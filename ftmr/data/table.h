@@ -193,4 +193,51 @@ FTMR_FN void ftmr_table_free(ftmr_table *table)
     ftmr_buffer_free(&table->long_keys);
 }
 
+/* ---- When combining, what a slot holds after its key: a sum, or a count and that many of the best
+ * values */
+
+FTMR_HOT size_t ftmr_combiner_slot_bytes(const ftmr_shape *shape)
+{
+    return ftmr_slot_bytes(shape, shape->combine ? shape->value_size
+                                                 : 8 + shape->most_values * shape->value_size);
+}
+
+/* Of equal values, the earlier stays ahead. */
+FTMR_HOT void ftmr_rank_value(const ftmr_shape *shape, char *held, const char *value)
+{
+    const size_t size = shape->value_size, count = ftmr_load_u64(held);
+    char *values = held + 8;
+    size_t at = count;
+    for (; at && shape->compare_values(ftmr_str_of(value, size),
+                                       ftmr_str_of(values + (at - 1) * size, size)) < 0;
+         at--)
+        if (at < shape->most_values)
+            memcpy(values + at * size, values + (at - 1) * size, size);
+    if (at < shape->most_values)
+        memcpy(values + at * size, value, size);
+    ftmr_store_u64(held, count + (count < shape->most_values));
+}
+
+/* A new slot holds zeros. */
+FTMR_HOT void ftmr_add_to_held(const ftmr_shape *shape, char *held, const char *value, bool is_new)
+{
+    if (!shape->combine)
+        ftmr_rank_value(shape, held, value);
+    else if (is_new)
+        memcpy(held, value, shape->value_size);
+    else
+        shape->combine(held, value);
+}
+
+FTMR_HOT size_t ftmr_count_held(const ftmr_shape *shape, const char *held)
+{
+    return shape->combine ? 1 : ftmr_load_u64(held);
+}
+
+FTMR_HOT ftmr_str ftmr_held_values(const ftmr_shape *shape, const char *held)
+{
+    return ftmr_str_of(held + (shape->combine ? 0 : 8),
+                       ftmr_count_held(shape, held) * shape->value_size);
+}
+
 #endif

@@ -1,14 +1,20 @@
-/* How work is cut. Parts and grains fix the bytes, and do not depend on the number of ranks, up
- * to 16. Partitions and tasks are as fine as the ranks need for their balance. */
+/* How work is cut. Parts and grains fix the bytes: they follow the size of a stage's own input, and
+ * not the number of ranks, up to 16. Partitions and tasks are as fine as the ranks need for their
+ * balance. */
 #ifndef FTMR_DRIVER_CUT_H
 #define FTMR_DRIVER_CUT_H
 
 #include "job.h"
 
 #define FTMR_PART_INPUT_BYTES (8 * FTMR_MIB)
-#define FTMR_BUDGET_PER_PARTITION \
-    (128 * FTMR_KIB) /* Or pieces get so small that their number tells. */
-enum { FTMR_LEAST_PARTS = 16, FTMR_LEAST_GRAINS = 256, FTMR_MOST_TASKS = 1 << 22 };
+#define FTMR_LEAST_PART_BYTES (64 * FTMR_KIB)
+#define FTMR_LEAST_SPLIT_BYTES (64 * FTMR_KIB) /* Below this, files are scanned. */
+enum {
+    FTMR_LEAST_PARTS = 16,
+    FTMR_LEAST_GRAINS = 256,
+    FTMR_MOST_LANES = 256,
+    FTMR_MOST_TASKS = 1 << 22
+};
 enum { FTMR_FINE_SHIFT = 3 }; /* A part or a split has at least 2^this grains. */
 enum { FTMR_PARTITIONS_PER_RANK = 16, FTMR_SPLITS_PER_RANK = 8, FTMR_NUMBERED_TASKS = 1024 };
 enum {
@@ -42,41 +48,42 @@ FTMR_FN uint32_t ftmr_shift_for(uint64_t count, size_t wanted, uint32_t most)
     return shift;
 }
 
-FTMR_FN ftmr_layout ftmr_choose_layout(uint32_t parts, uint64_t input_bytes, size_t ranks,
-                                       size_t budget_bytes)
+/* Fewer under a small budget, or pieces get so small that their number tells. */
+FTMR_FN size_t ftmr_most_lanes(uint32_t combiner_shift)
 {
-    uint32_t part_shift = 0;
+    return FTMR_MOST_LANES >> (combiner_shift > 1);
+}
+
+FTMR_FN ftmr_layout ftmr_choose_layout(uint32_t parts, size_t ranks, size_t budget_bytes)
+{
+    uint32_t part_shift = 0, combiner_shift = 0;
     while ((part_shift < FTMR_FINE_SHIFT || parts << part_shift < FTMR_LEAST_GRAINS) &&
            parts << part_shift <= FTMR_MOST_PARTITIONS / 2)
         part_shift++;
-    /* Small partitions are grouped within the processor's cache. */
-    const size_t by_size =
-        ftmr_min(ftmr_min(parts, ftmr_max(ftmr_parts_for(input_bytes, 1), FTMR_LEAST_GRAINS)),
-                 budget_bytes / FTMR_BUDGET_PER_PARTITION);
+    while (budget_bytes / 2 < FTMR_COMBINER_BYTES >> combiner_shift)
+        combiner_shift++;
+    const size_t by_parts = ftmr_min(parts, ftmr_most_lanes(combiner_shift));
     const size_t by_ranks = ranks > 2 ? FTMR_PARTITIONS_PER_RANK * ranks : ranks;
     ftmr_layout layout = ftmr_layout_of(
-        parts, part_shift, ftmr_shift_for(parts << part_shift, ftmr_max(by_size, by_ranks), 16));
-    layout.least_tasks = (uint32_t)(ranks > 2 ? FTMR_SPLITS_PER_RANK * ranks : 1);
-    while (budget_bytes / 2 < FTMR_COMBINER_BYTES >> layout.combiner_shift)
-        layout.combiner_shift++;
+        parts, part_shift, ftmr_shift_for(parts << part_shift, ftmr_max(by_parts, by_ranks), 16));
+    layout.least_tasks = (uint32_t)(ranks > 1 ? FTMR_SPLITS_PER_RANK * ranks : 1);
+    layout.combiner_shift = combiner_shift;
     return layout;
 }
 
-/* At the first stage, from the inputs that have been named by then, or else as the journal says. */
+/* At the first stage. A restart takes it from the journal. */
 FTMR_FN void ftmr_fix_layout(ftmr_job *job)
 {
     ftmr_layout *layout = &job->lineage.layout;
     ftmr_plan *plan = &job->coordinator.members.plan;
-    uint64_t bytes = 0;
     if (layout->parts)
         return;
-    FTMR_EACH (dataset, job->lineage.datasets)
-        bytes += (*dataset)->listing.bytes;
+
     const ftmr_head_of_journal saved =
         ftmr_split_journal(ftmr_view(&job->checkpoints.journal.saved)).head;
     const bool is_version_1 = layout->is_version_1;
     const uint32_t parts = job->settings.partitions ? (uint32_t)job->settings.partitions
-                                                    : ftmr_parts_for(bytes, plan->seats.count);
+                                                    : ftmr_parts_for(0, plan->seats.count);
     if (job->checkpoints.journal.to_replay.size && saved.partitions && saved.part_shift <= 16 &&
         saved.partition_shift <= 16 &&
         saved.partitions <= (uint64_t)FTMR_MOST_PARTITIONS >> saved.part_shift) {
@@ -87,11 +94,12 @@ FTMR_FN void ftmr_fix_layout(ftmr_job *job)
     } else {
         *layout = is_version_1
                       ? ftmr_layout_of(parts, 0, 0)
-                      : ftmr_choose_layout(parts, bytes, plan->seats.count,
+                      : ftmr_choose_layout(parts, plan->seats.count,
                                            job->settings.memory_bytes ? job->settings.memory_bytes
                                                                       : SIZE_MAX);
     }
     layout->is_version_1 = is_version_1;
+    layout->has_fixed_parts = is_version_1 || job->settings.partitions;
     plan->partitions = layout->partitions;
     ftmr_replan(&job->coordinator);
 }
@@ -103,23 +111,77 @@ FTMR_FN bool ftmr_emits_sums_of_reals(const ftmr_call *call)
     return ftmr_rounds(call->outputs[0]) || ftmr_rounds(call->outputs[1]);
 }
 
+FTMR_FN bool ftmr_has_fixed_parts(const ftmr_stage *stage)
+{
+    const ftmr_shape *shape = stage->call.inputs[0]->shape;
+    return stage->lineage->layout.has_fixed_parts || (shape && shape->partition);
+}
+
+FTMR_FN uint64_t ftmr_input_bytes(const ftmr_call *call)
+{
+    return call->inputs[0]->size.bytes + (call->inputs[1] ? call->inputs[1]->size.bytes : 0);
+}
+
+/* The log of the grains in a share of so many bytes that is worth a task, a lane or a part. */
+FTMR_FN uint32_t ftmr_shift_by_size(const ftmr_layout *layout, uint64_t bytes)
+{
+    return ftmr_shift_for(layout->grains, ftmr_clamp(bytes / FTMR_PART_INPUT_BYTES, 1, 1024),
+                          ftmr_log2_up(layout->grains));
+}
+
+/* An output is taken to be as large as the input, or as its sample shows. If it turns out larger,
+ * its holders split its lanes. */
+FTMR_FN uint32_t ftmr_choose_lanes(const ftmr_stage *stage, const ftmr_shape *shape,
+                                   uint64_t sampled_bytes)
+{
+    const ftmr_layout *layout = &stage->lineage->layout;
+    const uint32_t shift =
+        ftmr_shift_by_size(layout, ftmr_max(ftmr_input_bytes(&stage->call), sampled_bytes));
+    return shape->partition || stage->call.group_in_order
+               ? layout->partition_shift
+               : (uint32_t)ftmr_clamp(shift,
+                                      ftmr_shift_for(layout->grains,
+                                                     ftmr_most_lanes(layout->combiner_shift),
+                                                     layout->partition_shift),
+                                      layout->partition_shift);
+}
+
 /* Few enough splits for each to combine well, but more where the parts show many ranks. */
 FTMR_FN uint64_t ftmr_split_bytes_for(uint64_t input_bytes, uint32_t parts)
 {
     size_t tasks = parts > ftmr_parts_for(input_bytes, 1) ? ftmr_max(parts, 32) : 32;
-    size_t bytes = ftmr_clamp(input_bytes / tasks + 1, 64 * FTMR_KIB, 64 * FTMR_MIB);
+    size_t bytes = ftmr_clamp(input_bytes / tasks + 1, FTMR_LEAST_SPLIT_BYTES, 64 * FTMR_MIB);
     return ftmr_max(bytes, input_bytes / (FTMR_MOST_TASKS / 64));
 }
 
-/* This and the other two return the stage's grains. */
+/* This and the next three return the stage's grains. A small input may be a list of long jobs, so
+ * it is cut finely all the same; and more so where most of its span is the gaps between files. */
+FTMR_FN uint64_t ftmr_cut_small_files(ftmr_stage *stage)
+{
+    const ftmr_listing *listing = &stage->call.inputs[0]->listing;
+    const ftmr_file *last = &listing->files.at[listing->files.count - 1];
+    const uint64_t span = last->start + last->size + 1, tasks = stage->lineage->layout.least_tasks;
+    stage->scans = true;
+    stage->grain_bytes = ftmr_max(listing->bytes / 256, span / 4096) + 1;
+    const uint64_t grains = (span + stage->grain_bytes - 1) / stage->grain_bytes;
+    stage->task_shift = ftmr_shift_for(
+        grains, tasks * ftmr_clamp(span / (listing->bytes + 1), 1, tasks > 1 ? 16 : 1),
+        ftmr_log2_up(grains));
+    stage->split_bytes = stage->grain_bytes << stage->task_shift;
+    return grains;
+}
+
 FTMR_FN uint64_t ftmr_cut_files(ftmr_stage *stage, uint64_t given_bytes)
 {
     const ftmr_layout *layout = &stage->lineage->layout;
     const uint64_t span = stage->call.inputs[0]->listing.span;
     const uint64_t split = given_bytes ? given_bytes : ftmr_split_bytes_for(span, layout->parts);
-    const bool is_free = !given_bytes && !layout->is_version_1 && !stage->call.sample;
-    const bool is_fine = is_free && (!ftmr_emits_sums_of_reals(&stage->call) ||
+    const bool counts = stage->call.measures || stage->firsts; /* Then all cut the same grains. */
+    const bool is_free = !given_bytes && !layout->is_version_1 && (!stage->call.sample || counts);
+    const bool is_fine = is_free && (counts || !ftmr_emits_sums_of_reals(&stage->call) ||
                                      split >> FTMR_FINE_SHIFT <= FTMR_FEW_BYTES_IN_A_GRAIN);
+    if (is_free && span && span <= FTMR_LEAST_SPLIT_BYTES)
+        return ftmr_cut_small_files(stage);
     stage->grain_bytes = is_fine ? ((split - 1) >> FTMR_FINE_SHIFT) + 1 : split;
     const uint64_t grains = (span + stage->grain_bytes - 1) / stage->grain_bytes;
     const unsigned most =
@@ -133,7 +195,7 @@ FTMR_FN uint64_t ftmr_cut_numbers(ftmr_stage *stage)
 {
     const ftmr_layout *layout = &stage->lineage->layout;
     const uint64_t grains =
-        ftmr_min(stage->call.inputs[0]->records,
+        ftmr_min(stage->call.inputs[0]->size.records,
                  ftmr_max(FTMR_NUMBERED_TASKS, ftmr_max(4 * layout->parts, layout->grains)));
     if (!layout->is_version_1 && !stage->call.sample)
         stage->task_shift =
@@ -166,15 +228,22 @@ FTMR_FN uint64_t ftmr_cut_datasets(ftmr_stage *stage, const ftmr_stage *last)
     const ftmr_layout *layout = &stage->lineage->layout;
     const ftmr_call *call = &stage->call;
     const uint64_t records =
-        call->inputs[0]->records + (call->inputs[1] ? call->inputs[1]->records : 0);
+        call->inputs[0]->size.records + (call->inputs[1] ? call->inputs[1]->size.records : 0);
+    const uint64_t bytes = ftmr_input_bytes(call);
+    const uint32_t most_shift =
+        (uint32_t)ftmr_min(layout->partition_shift, ftmr_shift_by_size(layout, bytes));
     /* A task of these has but one grain. */
-    const bool is_by_part = call->output_path || call->inputs[0]->shape->partition;
+    const bool is_by_part = call->by_part || call->output_path || call->inputs[0]->shape->partition;
     const bool is_single = is_by_part || call->sample || (call->inputs[1] && !call->groups);
     if (is_by_part || (ftmr_emits_sums_of_reals(call) &&
                        records > (uint64_t)FTMR_FEW_RECORDS_IN_A_GRAIN * layout->grains))
-        stage->grain_shift = layout->part_shift;
-    if (!is_single && stage->grain_shift < layout->partition_shift)
-        stage->task_shift = layout->partition_shift - stage->grain_shift;
+        stage->grain_shift = stage->part_shift;
+    if (call->output_path && !ftmr_has_fixed_parts(stage))
+        stage->grain_shift = (uint32_t)ftmr_max(
+            stage->part_shift, ftmr_shift_for(layout->grains, bytes / FTMR_LEAST_PART_BYTES,
+                                              ftmr_log2_up(layout->grains)));
+    if (!is_single && stage->grain_shift < most_shift)
+        stage->task_shift = most_shift - stage->grain_shift;
     if (!is_single)
         stage->task_shift += stage->joining = ftmr_choose_joining(
             stage, last, ftmr_runs_in(layout->grains, stage->grain_shift + stage->task_shift));
@@ -186,6 +255,15 @@ FTMR_FN void ftmr_cut_tasks(ftmr_stage *stage, const ftmr_stage *last)
 {
     ftmr_job *job = stage->lineage->job;
     const ftmr_origin origin = stage->call.inputs[0]->origin;
+    const ftmr_layout *layout = &job->lineage.layout;
+    stage->firsts = stage->call.inputs[0]->firsts.at;
+    stage->part_shift =
+        ftmr_has_fixed_parts(stage)
+            ? layout->part_shift
+            : (uint32_t)ftmr_min(
+                  layout->part_shift,
+                  ftmr_shift_by_size(layout, ftmr_input_bytes(&stage->call) /
+                                                 (origin == FTMR_FROM_FILES ? 1 : 2)));
     uint64_t grains = origin == FTMR_FROM_FILES ? ftmr_cut_files(stage, job->settings.split_bytes)
                       : origin == FTMR_FROM_NUMBERS ? ftmr_cut_numbers(stage)
                       : origin == FTMR_FROM_MEMORY  ? (uint64_t)job->coordinator.members.ranks

@@ -114,29 +114,26 @@ FTMR_FN void ftmr_free_lineage(ftmr_lineage *lineage)
     FTMR_EACH (each, lineage->datasets) {
         ftmr_dataset *dataset = *each;
         ftmr_listing_free(&dataset->listing);
-        void *lists[] = {dataset->members.at,
-                         dataset->argument.at,
-                         dataset->wanted.at,
-                         dataset->filled.at,
-                         dataset->grain_ranges.keys.at,
-                         dataset->grain_ranges.orders.at,
-                         dataset->ranges.keys.at,
-                         dataset->ranges.orders.at,
-                         dataset->own_files.at,
-                         dataset->whole_to_save.at,
-                         dataset->kept_for_recheck.at,
-                         dataset};
+        void *lists[] = {
+            dataset->members.at,       dataset->argument.at,         dataset->wanted.at,
+            dataset->filled.at,        dataset->firsts.at,           dataset->own_files.at,
+            dataset->whole_to_save.at, dataset->kept_for_recheck.at, dataset};
         FTMR_FREE_ALL(lists);
     }
     FTMR_EACH (each, lineage->stages) {
         ftmr_stage *stage = *each;
         ftmr_forget_task_results(stage);
         ftmr_result_free(&stage->result);
-        void *lists[] = {stage->parameters.at,  stage->known.at,        stage->digests,
-                         stage->todo.at,        stage->own_outcomes.at, stage->rechecks.at,
-                         stage->unconfirmed.at, stage->marks.at,        stage};
+        ftmr_free_stage_details(stage);
+        void *lists[] = {stage->known.at,       stage->todo.at,  stage->rechecks.at,
+                         stage->unconfirmed.at, stage->marks.at, stage};
         FTMR_FREE_ALL(lists);
     }
+    FTMR_EACH (ranges, lineage->ranges) {
+        void *lists[] = {(*ranges)->keys.at, (*ranges)->orders.at, (*ranges)->packed.at, *ranges};
+        FTMR_FREE_ALL(lists);
+    }
+    free(lineage->ranges.at);
     free(lineage->datasets.at);
     free(lineage->live.at);
     free(lineage->stages.at);

@@ -63,7 +63,7 @@ FTMR_FN void ftmr_json_stages(FILE *file, const ftmr_job *job)
         ftmr_json_number(file, ", \"start\": ", stage->started - job->metrics.opened);
         ftmr_json_number(file, ", \"seconds\": ", stage->seconds);
         fprintf(file, ", \"tasks\": %" PRIu32 ", \"records\": %" PRIu64 ", \"is_sample\": %s}",
-                stage->tasks, stage->outputs[0] ? stage->outputs[0]->records : 0,
+                stage->tasks, stage->outputs[0] ? stage->outputs[0]->size.records : 0,
                 stage->call.sample ? "true" : "false");
         before = ",\n    {\"name\": ";
     }

@@ -174,6 +174,7 @@ FTMR_FN ftmr_dataset *ftmr_open_files(ftmr_job *job, const ftmr_reader *reader, 
     ftmr_bytes_add(&job->status, &source->argument, argument.data, argument.size);
     if (paths.literal.data)
         ftmr_list_literal(source, paths.literal);
+    source->size.bytes = source->listing.bytes;
     ftmr_check_roots(job, source);
     ftmr_synchronise(&job->coordinator);
     return source;
@@ -183,7 +184,8 @@ FTMR_FN ftmr_dataset *ftmr_open_numbers(ftmr_job *job, uint64_t count)
 {
     ftmr_dataset *source =
         ftmr_new_dataset(&job->lineage, FTMR_FROM_NUMBERS, NULL, ftmr_fingerprint_number(0, count));
-    source->records = count;
+    source->size.records = count;
+    source->size.bytes = ftmr_min(count, UINT64_MAX / 16) * sizeof count;
     return source;
 }
 

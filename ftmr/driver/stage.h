@@ -14,6 +14,8 @@ FTMR_FN uint64_t ftmr_sign_call(const ftmr_stage *stage)
     signature = ftmr_fingerprint(signature, call->parameters.data, call->parameters.size);
     signature = ftmr_fingerprint_number(signature, call->sample ? 1 + call->sampled_side : 0);
     signature = ftmr_fingerprint_text(signature, call->output_path ? call->output_path : "");
+    if (call->carries.count)
+        signature = ftmr_fingerprint(signature, call->carries.at, call->carries.count);
     for (unsigned side = 0; side < FTMR_SIDES; side++) {
         if (call->inputs[side])
             signature = ftmr_fingerprint_number(signature, call->inputs[side]->signature);
@@ -34,6 +36,8 @@ FTMR_FN void ftmr_add_outputs(ftmr_stage *stage)
         dataset->stage = stage;
         dataset->id = stage->id * FTMR_SIDES + side;
         dataset->holds = 1;
+        dataset->ranges = stage->call.ranges[side];
+        dataset->lane_shift = ftmr_choose_lanes(stage, dataset->shape, stage->call.sampled_bytes);
         FTMR_PUSH(&job->status, dataset->members, dataset);
         stage->outputs[side] = dataset;
         FTMR_PUSH(&job->status, job->lineage.live, dataset);
@@ -60,8 +64,12 @@ FTMR_FN ftmr_stage *ftmr_new_stage(ftmr_job *job, const ftmr_call *call)
             last = job->lineage.stages.at[id];
     stage->repeat = last ? last->repeat + 1 : 0;
     FTMR_PUSH(status, job->lineage.stages, stage);
+    FTMR_PUSH(status, job->store.unarchived, stage);
+    ftmr_archive_stages(&job->store);
     ftmr_bytes_add(status, &stage->parameters, call->parameters.data, call->parameters.size);
     stage->call.parameters = ftmr_view(&stage->parameters);
+    memset(&stage->call.carries, 0, sizeof call->carries);
+    ftmr_bytes_add(status, &stage->call.carries, call->carries.at, call->carries.count);
     if (call->run) {
         ftmr_fix_layout(job);
         ftmr_cut_tasks(stage, last);
@@ -82,7 +90,8 @@ FTMR_FN ftmr_stage *ftmr_new_stage(ftmr_job *job, const ftmr_call *call)
 FTMR_FN void ftmr_check_promises(ftmr_stage *stage)
 {
     const ftmr_listing *listing = &stage->call.inputs[0]->listing;
-    if (!listing->files.count || stage->call.sample || !stage->result.bytes.count)
+    if (!listing->files.count || stage->call.sample || stage->call.measures ||
+        !stage->result.bytes.count)
         return;
     int64_t *surplus = FTMR_NEW(stage->lineage->status, int64_t, listing->files.count);
     for (ftmr_str shares = ftmr_view(&stage->result.bytes); shares.size;) {
@@ -102,7 +111,7 @@ FTMR_FN void ftmr_journal_stage(ftmr_stage *stage)
 {
     ftmr_checkpoints *checkpoints = &stage->lineage->job->checkpoints;
     if (checkpoints->enabled)
-        ftmr_pack_stage(&checkpoints->journal, stage, &checkpoints->journal.entries);
+        ftmr_add_to_journal(&checkpoints->journal, checkpoints->pager, stage);
 }
 
 /* Takes back all that the journal gave, and all that has been made of that. */
@@ -116,7 +125,8 @@ FTMR_FN void ftmr_forget_stage(ftmr_stage *stage)
     stage->known.count = stage->rechecks.count = stage->marks.count = stage->result_bytes = 0;
     stage->attempted = stage->finished = stage->on_trial = stage->refuted = false;
     FTMR_EACH_OUTPUT (dataset, stage) {
-        dataset->records = dataset->whole_epoch = dataset->copied_epoch = 0;
+        dataset->size.records = dataset->size.bytes = dataset->whole_epoch = dataset->copied_epoch =
+            0;
         dataset->is_surveyed = false;
         ftmr_clear_dataset(&job->store, dataset);
     }
@@ -164,9 +174,11 @@ FTMR_FN void ftmr_compute(ftmr_stage *stage)
     ftmr_flip_in_input(&job->store, &co->members, stage,
                        ftmr_pass_point(&job->injector, FTMR_AT_STAGE));
     ftmr_choose_copies(co, stage);
-    job->checkpoints.live_bytes = 0;
-    FTMR_EACH (dataset, job->lineage.live)
-        job->checkpoints.live_bytes += (*dataset)->holds ? (*dataset)->held_bytes : 0;
+    if (!co->review.first) {
+        job->checkpoints.live_bytes = 0;
+        FTMR_EACH (dataset, job->lineage.live)
+            job->checkpoints.live_bytes += (*dataset)->holds ? (*dataset)->held_bytes : 0;
+    }
     do
         ftmr_complete(co, stage);
     while (ftmr_start_anew_if_refuted(stage));
@@ -201,11 +213,6 @@ FTMR_FN void ftmr_run_stage(ftmr_stage *stage)
         ftmr_save_and_stop(&job->coordinator);
 }
 
-FTMR_FN bool ftmr_placed_alike(const ftmr_shape *a, const ftmr_shape *b)
-{
-    return !a->key_prefix && !b->key_prefix && !strcmp(a->partitioner, b->partitioner);
-}
-
 FTMR_FN bool ftmr_check_inputs(ftmr_job *job, const ftmr_call *call)
 {
     for (unsigned side = 0; ftmr_enter(job) && side < FTMR_SIDES && call->inputs[side]; side++)
@@ -216,37 +223,34 @@ FTMR_FN bool ftmr_check_inputs(ftmr_job *job, const ftmr_call *call)
     return ftmr_ok(job);
 }
 
-/* Runs a call on all ranks. After an error or a stop, the stage that comes back is an empty one. */
-FTMR_FN ftmr_stage *ftmr_run_call(const ftmr_call *call)
+/* Runs a call over a sample of its input, to choose the ranges of a sorted output. */
+FTMR_FN void ftmr_sample_output(ftmr_job *job, ftmr_call *call, unsigned side)
 {
-    ftmr_job *job = call->inputs[0]->job;
-    ftmr_stage *samples[FTMR_SIDES] = {NULL, NULL};
-    if (ftmr_check_inputs(job, call) && call->groups && call->inputs[1] &&
-        !ftmr_placed_alike(call->inputs[0]->shape, call->inputs[1]->shape))
-        ftmr_fail_job(
-            job,
-            "%s cannot join %s and %s: neither may be sorted, and both must have the same "
-            "partitioner; map one to a type that is placed like the other",
-            call->name, call->inputs[0]->shape->name, call->inputs[1]->shape->name);
-    for (unsigned side = 0; ftmr_ok(job) && side < FTMR_SIDES && call->outputs[side]; side++) {
-        ftmr_call sampling = *call;
-        sampling.sample = call->outputs[side];
-        sampling.sampled_side = side;
-        sampling.conclude = ftmr_choose_ranges;
-        if (call->outputs[side]->key_prefix)
-            ftmr_run_stage(samples[side] = ftmr_new_stage(job, &sampling));
-    }
+    ftmr_call sampling = *call;
+    sampling.sample = call->outputs[side];
+    sampling.sampled_side = side;
+    sampling.conclude = ftmr_choose_ranges;
+    ftmr_stage *stage = ftmr_new_stage(job, &sampling);
+    ftmr_run_stage(stage);
+    if (!ftmr_ok(job))
+        return;
+    call->ranges[side] = ftmr_new_ranges(&job->lineage, sampling.sample, &stage->result.bytes);
+    call->sampled_bytes += ftmr_amount_in(&stage->result.tallies, 0) *
+                           (ftmr_input_bytes(call) > FTMR_MIB ? FTMR_SAMPLE_THINNING : 1);
+}
+
+/* Runs a call on all ranks. After an error or a stop, the stage that comes back is an empty one. */
+FTMR_FN ftmr_stage *ftmr_run_call(const ftmr_call *given)
+{
+    ftmr_job *job = given->inputs[0]->job;
+    ftmr_call call = *given;
+    ftmr_check_inputs(job, &call);
+    for (unsigned side = 0; ftmr_ok(job) && side < FTMR_SIDES && call.outputs[side]; side++)
+        if (call.outputs[side]->key_prefix && !call.ranges[side])
+            ftmr_sample_output(job, &call, side);
     if (!ftmr_ok(job))
         return &job->lineage.no_stage;
-    ftmr_stage *stage = ftmr_new_stage(job, call);
-    for (unsigned side = 0; side < FTMR_SIDES; side++)
-        if (samples[side]) {
-            ftmr_dataset *sorted = stage->outputs[side];
-            const ftmr_str chosen = ftmr_view(&samples[side]->result.bytes);
-            ftmr_set_ranges(&job->status, &sorted->ranges, sorted->shape, chosen,
-                            sorted->layout->partition_shift);
-            ftmr_set_ranges(&job->status, &sorted->grain_ranges, sorted->shape, chosen, 0);
-        }
+    ftmr_stage *stage = ftmr_new_stage(job, &call);
     ftmr_run_stage(stage);
     return !ftmr_ok(job) ? &job->lineage.no_stage : stage;
 }

@@ -2,24 +2,18 @@
 #ifndef FTMR_DRIVER_UNION_H
 #define FTMR_DRIVER_UNION_H
 
-#include "operations.h"
+#include "align.h"
 
 enum { FTMR_MEMBERS_TO_MERGE = 6 };
 
-FTMR_OUTLINE void ftmr_copy_record(const void *context, ftmr_record record, ftmr_visit unused)
-{
-    ftmr_emitter *emitter = &ftmr_task_in(context)->emitters[0];
-    (void)unused;
-    ftmr_emit(emitter, emitter->shape, record.key, record.value);
-}
-
-FTMR_FN void ftmr_copy_task(ftmr_task *task) { ftmr_each_stored_record(task, ftmr_copy_record); }
-
-FTMR_FN ftmr_dataset *ftmr_copy_of(ftmr_dataset *first, ftmr_dataset *second)
+/* `ranges` may be NULL. */
+FTMR_FN ftmr_dataset *ftmr_copy_of(ftmr_dataset *first, ftmr_dataset *second,
+                                   const ftmr_ranges *ranges)
 {
     ftmr_call call = ftmr_call_on("ftmr_union", ftmr_copy_task, first);
     call.inputs[1] = second;
     call.outputs[0] = first->shape;
+    call.ranges[0] = ranges;
     return ftmr_run_call(&call)->outputs[0];
 }
 
@@ -28,7 +22,8 @@ FTMR_FN void ftmr_add_members(ftmr_dataset *to, ftmr_dataset *const *members, si
     for (size_t i = 0; i < count; i++) {
         FTMR_PUSH(&to->job->status, to->members, members[i]);
         to->signature = ftmr_fingerprint_number(to->signature, members[i]->signature);
-        to->records += members[i]->records;
+        to->ranges = members[i]->ranges;
+        ftmr_add_size(&to->size, members[i]->size);
         members[i]->holds++;
     }
 }
@@ -39,9 +34,9 @@ FTMR_FN size_t ftmr_start_of_tail(const ftmr_datasets *members)
 {
     size_t start = members->count - 1;
     FTMR_ASSERT(members->at);
-    for (uint64_t after = members->at[start]->records;
-         start && members->at[start - 1]->records <= 2 * after + 1024;)
-        after += members->at[--start]->records;
+    for (uint64_t after = members->at[start]->size.records;
+         start && members->at[start - 1]->size.records <= 2 * after + 1024;)
+        after += members->at[--start]->size.records;
     return start;
 }
 
@@ -67,7 +62,7 @@ FTMR_FN void ftmr_count_keys(ftmr_dataset *united, ftmr_dataset *first, ftmr_dat
              job->lineage.stages.count < job->checkpoints.journal.uncounted_stages))
         return;
     if (first->is_uncounted || second->is_uncounted) {
-        united->repeated_keys = united->records - ftmr_count_by_reading(united);
+        united->repeated_keys = united->size.records - ftmr_count_by_reading(united);
         return;
     }
     uint64_t keys[] = {ftmr_count_records(first), ftmr_count_records(second)};
@@ -75,10 +70,11 @@ FTMR_FN void ftmr_count_keys(ftmr_dataset *united, ftmr_dataset *first, ftmr_dat
         ftmr_call_on("ftmr_overlap", ftmr_overlap_task, keys[0] <= keys[1] ? first : second);
     call.inputs[1] = keys[0] <= keys[1] ? second : first;
     uint64_t in_both = keys[0] && keys[1] ? ftmr_tally_in(ftmr_run_call(&call), 0) : 0;
-    united->repeated_keys = united->records - (keys[0] + keys[1] - in_both);
+    united->repeated_keys = united->size.records - (keys[0] + keys[1] - in_both);
 }
 
-/* Merges the last members of a union if they have become too many. */
+/* Merges the last members of a union if they have become too many. If that is all of them, they get
+ * new ranges. */
 FTMR_FN ftmr_dataset *ftmr_shorten_union(ftmr_dataset *all)
 {
     ftmr_job *job = all->job;
@@ -88,7 +84,7 @@ FTMR_FN ftmr_dataset *ftmr_shorten_union(ftmr_dataset *all)
     ftmr_dataset *tail = ftmr_new_dataset(&job->lineage, FTMR_FROM_UNION, all->shape, 0);
     ftmr_dataset *united = ftmr_new_dataset(&job->lineage, FTMR_FROM_UNION, all->shape, 0);
     ftmr_add_members(tail, all->members.at + start, all->members.count - start);
-    ftmr_dataset *merged = ftmr_copy_of(tail, NULL);
+    ftmr_dataset *merged = ftmr_copy_of(tail, NULL, start ? all->ranges : NULL);
     ftmr_add_members(united, all->members.at, start);
     ftmr_add_members(united, &merged, 1);
     ftmr_drop_dataset(merged);
@@ -104,14 +100,17 @@ FTMR_FN ftmr_dataset *ftmr_unite(ftmr_dataset *first, ftmr_dataset *second)
     call.inputs[1] = second;
     if (!ftmr_check_inputs(job, &call))
         return &job->lineage.nothing;
-    if (first->shape->key_prefix || first->shape->compare_values) /* An order must be restored. */
-        return ftmr_copy_of(first, second);
+    if (first->shape->compare_values || (first->ranges && !ftmr_are_spread_alike(first, second)))
+        return ftmr_copy_of(first, second, NULL);
+    ftmr_align_inputs(&call);
     ftmr_dataset *all = ftmr_new_dataset(&job->lineage, FTMR_FROM_UNION, first->shape, 0);
-    ftmr_add_members(all, first->members.at, first->members.count);
-    ftmr_add_members(all, second->members.at, second->members.count);
-    all = ftmr_shorten_union(all);
+    for (unsigned side = 0; side < FTMR_SIDES && ftmr_ok(job); side++)
+        ftmr_add_members(all, call.inputs[side]->members.at, call.inputs[side]->members.count);
+    if (ftmr_ok(job))
+        all = ftmr_shorten_union(all);
     if (all->shape->combine && ftmr_ok(job))
-        ftmr_count_keys(all, first, second);
+        ftmr_count_keys(all, call.inputs[0], call.inputs[1]);
+    ftmr_end_call(&call);
     return !ftmr_ok(job) ? &job->lineage.nothing : all;
 }
 

@@ -48,6 +48,7 @@ struct ftmr_in {
     int descriptor;
     ftmr_gzip gzip;
     bool whole, speaks;    /* The file cannot be split; notes are shown. */
+    bool scans;            /* A range is found by parsing all before it, and so without fail. */
     bool rejected;         /* The error is about the bytes, not about the machine. */
     bool has_bare_returns; /* A carriage return alone ends a line of this file. */
     unsigned notes;
@@ -185,7 +186,7 @@ FTMR_FN bool ftmr_in_complete(ftmr_in *in, ftmr_reader_step step, uint64_t end)
 {
     while (!in->status->code && ftmr_in_offset(in, in->text.data) < end) {
         size_t before = in->text.size;
-        if ((before || in->at_end) && step(in, &in->text))
+        if ((before || (in->at_end && step != in->reader->skip)) && step(in, &in->text))
             break;
         if (in->status->code || (in->at_end && !before))
             break;
@@ -296,12 +297,15 @@ FTMR_FN bool ftmr_in_start(ftmr_in *in, const ftmr_file *file, uint64_t begin, u
     in->end = in->whole ? UINT64_MAX : end;
     if (in->whole || (opened && begin <= in->first_record))
         return true;
-    if (begin <= in->first_record) {
-        ftmr_in_seek(in, in->first_record);
-        return true;
+    if (begin > in->first_record && !in->scans) {
+        ftmr_in_seek(in, begin - 1);
+        return ftmr_in_complete(in, in->reader->sync, end);
     }
-    ftmr_in_seek(in, begin - 1);
-    return ftmr_in_complete(in, in->reader->sync, end);
+    ftmr_in_seek(in, in->first_record);
+    while (ftmr_in_offset(in, in->text.data) < begin && (in->text.size || !in->at_end) &&
+           ftmr_in_complete(in, in->reader->skip, begin))
+        continue;
+    return !in->status->code;
 }
 
 /* Call when the text is used up or the reader wants more. False when the range is done. */

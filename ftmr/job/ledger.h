@@ -270,7 +270,8 @@ FTMR_FN void ftmr_learn_mark(ftmr_stage *stage, uint32_t entry, ftmr_mark mark)
         stage->marks.at[entry] = mark;
 }
 
-/* Once every entry is known. A follow-up tallies the records of its partition, in its side's slot.
+/* Once every entry is known. A follow-up tallies its partition's records in its side's slot, and
+ * their bytes in a later one.
  */
 FTMR_FN void ftmr_conclude(ftmr_stage *stage)
 {
@@ -285,8 +286,12 @@ FTMR_FN void ftmr_conclude(ftmr_stage *stage)
             ftmr_add_leaf(status, &tree, entry, &stage->result.totals);
     }
     ftmr_sum_tree(status, &tree, &stage->result.totals);
-    FTMR_EACH_OUTPUT (dataset, stage)
-        dataset->records = ftmr_amount_in(&grouped.tallies, dataset->id % FTMR_SIDES);
+    FTMR_EACH_OUTPUT (dataset, stage) {
+        dataset->size.records = ftmr_amount_in(&grouped.tallies, dataset->id % FTMR_SIDES);
+        if (!stage->lineage->layout.is_version_1)
+            dataset->size.bytes =
+                ftmr_amount_in(&grouped.tallies, FTMR_SIDES + dataset->id % FTMR_SIDES);
+    }
     free(tree.at);
     ftmr_result_free(&grouped);
     if (stage->call.conclude)

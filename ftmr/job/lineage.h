@@ -26,6 +26,7 @@ typedef enum {
 } ftmr_origin;
 
 typedef FTMR_LIST(ftmr_dataset *) ftmr_datasets;
+typedef FTMR_LIST(uint64_t) ftmr_counts;
 
 /* Blocks that are kept in case their holder dies: all that `tasks` emitted for the partitions from
  * `first` to `end`, or else for all the others. */
@@ -40,9 +41,11 @@ struct ftmr_dataset {
     ftmr_job *job;
     const ftmr_shape *shape;
     const ftmr_layout *layout;
-    uint64_t signature; /* Of all that went into it. */
-    uint64_t records;
-    uint64_t repeated_keys; /* Of those records, how many a union combines with others. */
+    uint64_t signature;        /* Of all that went into it. */
+    ftmr_size size;            /* Its bytes are 0 in a job of version 1. */
+    uint64_t repeated_keys;    /* Of its records, how many a union combines with others. */
+    const ftmr_ranges *ranges; /* If it is sorted. */
+    ftmr_counts firsts; /* Once it is indexed: the records before each grain, and last all. */
 
     ftmr_datasets members; /* Those that hold its records: itself, or a union's parts. */
     ftmr_origin origin;
@@ -57,7 +60,7 @@ struct ftmr_dataset {
 
     /* From a stage. */
     ftmr_stage *stage;
-    ftmr_ranges ranges, grain_ranges; /* Of its partitions and its grains, if it is sorted. */
+    uint32_t lane_shift; /* The log of the grains in a lane. */
     uint32_t id;
     uint32_t holds;     /* By the user and by unions. */
     uint32_t unheld_at; /* How many stages there were when the last hold went. */
@@ -79,8 +82,9 @@ struct ftmr_dataset {
     /* What this rank's store has of it. */
     FTMR_LIST(ftmr_partition *) partitions; /* In order. */
     FTMR_LIST(ftmr_log_of_blocks) logs;
-    bool is_resident;
-    bool retains_logs; /* They stay when it is swept. */
+    size_t place;                /* Among the resident ones, */
+    bool is_resident, is_unheld; /* if it is one; and whether it is listed as unheld too. */
+    bool retains_logs;           /* They stay when it is swept. */
     ftmr_pieces to_save;
     ftmr_bits whole_to_save, kept_for_recheck;
     FTMR_LIST(uint32_t) own_files;
@@ -89,16 +93,25 @@ struct ftmr_dataset {
 typedef struct {
     const char *name;
     void (*run)(ftmr_task *task);
-    void (*conclude)(ftmr_stage *stage); /* May boil down the result's bytes. */
+    bool (*group_in_order)(ftmr_grouper *grouper); /* Given if it emits its keys in order. */
+    void (*conclude)(ftmr_stage *stage);           /* May boil down the result's bytes. */
     ftmr_dataset *inputs[FTMR_SIDES];
     const ftmr_shape *outputs[FTMR_SIDES];
+    const ftmr_ranges *ranges[FTMR_SIDES]; /* Of sorted outputs. They are sampled if not given. */
+    ftmr_dataset *temporaries[FTMR_SIDES]; /* Inputs that were made for this call alone. */
     ftmr_str parameters;
-    bool groups;              /* The callback sees a key's values together. */
+    ftmr_bytes carries; /* What each part needs to know of those before it; see worker/carry.h. */
+    bool
+        keeps_keys; /* It emits only the key that it is given, to a dataset that is placed alike. */
+    bool by_part;   /* Each task reads one part. */
+    bool measures;  /* Its result is each grain's first tally. */
+    bool groups;    /* The callback sees a key's values together. */
     bool has_callback;        /* It runs the user's code, which may read anything. */
     bool only_compares;       /* A writer whose output is there already. */
     bool never_replays;       /* It runs on a restart too, since its effect is not in its result. */
     const ftmr_shape *sample; /* If set, the stage only samples the keys that go to this side. */
     unsigned sampled_side;
+    uint64_t sampled_bytes;                 /* What the samples say that the outputs will have. */
     const char *output_path, *staging_path; /* For a writer. */
     const void *context;                    /* For `run` and `conclude`, during the call only. */
 } ftmr_call;
@@ -124,11 +137,15 @@ struct ftmr_stage {
     ftmr_lineage *lineage;
     ftmr_call call;
     ftmr_bytes parameters;
+    ftmr_piece *archive; /* Holds what is large, once the stage is old; see store/archive.h. */
     uint32_t id, repeat; /* How many earlier stages have its name. */
     uint32_t tasks, all_tasks;
     uint32_t grains;              /* A task is 2^task_shift of these; */
     uint32_t task_shift, joining; /* The latter is the part of that which timing has chosen. */
     uint32_t grain_shift;         /* and over datasets, one is 2^grain_shift of the layout's. */
+    uint32_t part_shift;          /* The log of the layout's grains in a part of its input. */
+    const uint64_t *firsts;       /* Its input's, if that is indexed. */
+    bool scans; /* Its files are so small that each task reads from their start. */
     uint64_t signature, grain_bytes,
         split_bytes; /* The latter are of files: a grain's, a task's. */
     ftmr_dataset *outputs[FTMR_SIDES];
@@ -169,6 +186,7 @@ struct ftmr_lineage {
     bool is_resumed;
     FTMR_LIST(ftmr_stage *) stages;
     ftmr_datasets datasets;
+    FTMR_LIST(ftmr_ranges *) ranges;
     ftmr_datasets live;   /* Those of stages that are held, or that others depend on. */
     ftmr_dataset nothing; /* These two are what calls give once the job has halted. */
     ftmr_stage no_stage;
@@ -230,6 +248,11 @@ FTMR_FN bool ftmr_reads_partitions(const ftmr_stage *stage)
     return stage->call.inputs[0]->origin <= FTMR_FROM_UNION;
 }
 
+FTMR_FN uint32_t ftmr_parts_of_input(const ftmr_stage *stage)
+{
+    return ftmr_runs_in(stage->lineage->layout.grains, stage->part_shift);
+}
+
 FTMR_FN bool ftmr_is_from_arrays(const ftmr_stage *stage)
 {
     return stage->call.inputs[0]->origin == FTMR_FROM_MEMORY;
@@ -247,8 +270,8 @@ FTMR_FN uint32_t ftmr_grouping_task(const ftmr_dataset *dataset, uint32_t partit
 /* The numbers that a grain of a numbered source covers start here. */
 FTMR_FN uint64_t ftmr_first_number(const ftmr_stage *stage, uint32_t grain)
 {
-    return (uint64_t)((ftmr_u128)stage->call.inputs[0]->records * ftmr_min(grain, stage->grains) /
-                      stage->grains);
+    return (uint64_t)((ftmr_u128)stage->call.inputs[0]->size.records *
+                      ftmr_min(grain, stage->grains) / stage->grains);
 }
 
 typedef struct {

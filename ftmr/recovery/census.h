@@ -132,6 +132,8 @@ FTMR_FN bool ftmr_agree_on_missing(ftmr_coordinator *co, ftmr_stage *stage)
 
 FTMR_FN bool ftmr_take_census(ftmr_coordinator *co, ftmr_stage *stage)
 {
+    if (ftmr_verifies(&co->votes))
+        ftmr_unarchive_stage(co->store, stage);
     ftmr_audit_runs(&co->votes, stage);
     return ftmr_agree_on_missing(co, stage);
 }

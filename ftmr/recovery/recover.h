@@ -18,6 +18,8 @@ enum { FTMR_MOST_FRUITLESS_ROUNDS = 4 };
 FTMR_FN bool ftmr_run_round(ftmr_coordinator *co, ftmr_stage *stage)
 {
     ftmr_saving *saving = &co->saving;
+    ftmr_archive_stages(co->store);
+    ftmr_unarchive_stage(co->store, stage);
     co->may_find_progress = stage->attempted || stage->on_trial;
     stage->attempted = true;
     saving->is_partial = stage->finished;

@@ -18,6 +18,8 @@ FTMR_FN void ftmr_log_blocks(ftmr_store *store, ftmr_dataset *dataset, uint32_t 
         if (each->first == range.first && each->end == range.end && each->is_inside == is_inside)
             log = each;
     if (!log) {
+        if (!dataset->logs.count)
+            FTMR_PUSH(store->status, store->logged, dataset);
         FTMR_PUSH(store->status, dataset->logs, fresh);
         log = &dataset->logs.at[dataset->logs.count - 1];
         ftmr_make_resident(store, dataset);
@@ -75,9 +77,8 @@ FTMR_FN void ftmr_drop_logs_if_cramped(ftmr_store *store)
 {
     if (ftmr_is_cramped(&store->pager))
         ftmr_drop_retained_logs(store);
-    FTMR_EACH (dataset, store->resident)
-        if (ftmr_is_cramped(&store->pager))
-            ftmr_drop_logs(&store->pager, *dataset);
+    while (store->first_logged < store->logged.count && ftmr_is_cramped(&store->pager))
+        ftmr_drop_logs(&store->pager, store->logged.at[store->first_logged++]);
 }
 
 /* Fills in a partition with what a log has of it, and holds on that. False if it has nothing. */

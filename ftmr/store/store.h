@@ -10,7 +10,10 @@ typedef struct {
     const ftmr_lineage *lineage;
     ftmr_pager pager;
     ftmr_grouper grouper;
-    ftmr_datasets resident;
+    ftmr_datasets resident, unheld; /* The latter are those of the former that nobody holds. */
+    ftmr_datasets logged;           /* In the order in which they got logs, */
+    size_t first_logged;            /* which those before this have lost. */
+    FTMR_LIST(ftmr_stage *) unarchived;
     ftmr_datasets retained; /* Those whose logs outlive them, */
     size_t retained_bytes;  /* and the memory that takes. */
     ftmr_pieces arrivals;   /* Blocks of tasks that are not committed yet. */
@@ -55,11 +58,23 @@ FTMR_FN bool ftmr_is_known_empty(const ftmr_dataset *dataset, uint32_t index)
     return dataset->is_surveyed && !ftmr_bits_has(&dataset->filled, index);
 }
 
+/* Call when a dataset may have lost its last hold. */
+FTMR_FN void ftmr_note_holds(ftmr_store *store, ftmr_dataset *dataset)
+{
+    if (dataset->holds || !dataset->is_resident || dataset->is_unheld)
+        return;
+    dataset->is_unheld = true;
+    FTMR_PUSH(store->status, store->unheld, dataset);
+}
+
 FTMR_FN void ftmr_make_resident(ftmr_store *store, ftmr_dataset *dataset)
 {
-    if (!dataset->is_resident)
-        FTMR_PUSH(store->status, store->resident, dataset);
+    if (dataset->is_resident)
+        return;
     dataset->is_resident = true;
+    dataset->place = store->resident.count;
+    FTMR_PUSH(store->status, store->resident, dataset);
+    ftmr_note_holds(store, dataset);
 }
 
 FTMR_FN ftmr_partition *ftmr_partition_of(ftmr_store *store, ftmr_dataset *dataset, uint32_t index)
@@ -105,8 +120,12 @@ FTMR_FN const ftmr_partition *ftmr_fold(ftmr_store *store, ftmr_dataset *dataset
     ftmr_partition *partition = ftmr_partition_of(store, dataset, index);
     if (ftmr_first_gap(partition) == partition->folded)
         return partition;
-    ftmr_partition_fold(&store->grouper, dataset->shape,
-                        ftmr_frame_of(FTMR_FRAME_GROUPS, dataset->id, 0, index), partition);
+    store->grouper.shape = dataset->shape;
+    store->grouper.group_in_order = dataset->stage->call.group_in_order;
+    store->grouper.hash_scale =
+        ftmr_placement_in(dataset->layout, dataset->lane_shift, NULL).hash_scale;
+    ftmr_partition_fold(&store->grouper, ftmr_frame_of(FTMR_FRAME_GROUPS, dataset->id, 0, index),
+                        partition, dataset->stage->tasks);
     FTMR_ASSERT(partition->folded <= dataset->stage->tasks);
     FTMR_ASSERT(partition->folded < dataset->stage->tasks || !partition->blocks.count);
     FTMR_EACH (each, partition->run) {
@@ -169,22 +188,23 @@ FTMR_FN void ftmr_drop_retained_logs(ftmr_store *store)
 FTMR_FN void ftmr_sweep(ftmr_store *store, uint32_t next_stage)
 {
     size_t kept = 0;
-    FTMR_EACH (each, store->resident) {
+    FTMR_EACH (each, store->unheld) {
         ftmr_dataset *dataset = *each;
         const bool is_source = dataset->is_copied || ftmr_is_from_arrays(dataset->stage);
-        if (dataset->holds || (dataset->dependants && is_source) ||
-            dataset->needed_until >= next_stage) {
-            store->resident.at[kept++] = dataset;
+        if ((dataset->dependants && is_source) || dataset->needed_until >= next_stage) {
+            store->unheld.at[kept++] = dataset;
             continue;
         }
         ftmr_filter_partitions(&store->pager, dataset, NULL, NULL);
         if (!dataset->retains_logs)
             ftmr_drop_logs(&store->pager, dataset);
         ftmr_release_all(&store->pager, &dataset->to_save);
-        dataset->is_resident = false;
+        ftmr_dataset *last = store->resident.at[--store->resident.count];
+        store->resident.at[last->place = dataset->place] = last;
+        dataset->is_resident = dataset->is_unheld = false;
         dataset->whole_epoch = dataset->copied_epoch = 0;
     }
-    store->resident.count = kept;
+    store->unheld.count = kept;
 }
 
 /* After a failed write, nothing may be taken for saved. */
@@ -198,11 +218,16 @@ FTMR_FN void ftmr_forget_saves(ftmr_store *store)
 /* Last, since all pieces are the pager's. */
 FTMR_FN void ftmr_store_free(ftmr_store *store)
 {
-    FTMR_EACH (dataset, store->resident)
+    FTMR_EACH (dataset, store->resident) {
         (*dataset)->holds = (*dataset)->dependants = 0;
+        ftmr_note_holds(store, *dataset);
+    }
     ftmr_sweep(store, UINT32_MAX);
     ftmr_drop_retained_logs(store);
-    free(store->resident.at);
+    FTMR_EACH (stage, store->lineage->stages)
+        ftmr_release(&store->pager, (*stage)->archive);
+    void *lists[] = {store->resident.at, store->unheld.at, store->logged.at, store->unarchived.at};
+    FTMR_FREE_ALL(lists);
     ftmr_grouper_free(&store->grouper);
     ftmr_pager_free(&store->pager);
 }

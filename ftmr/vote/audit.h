@@ -12,7 +12,7 @@ FTMR_FN ftmr_digest ftmr_digest_of_grouping(const ftmr_votes *votes, const ftmr_
 {
     ftmr_digest digest = FTMR_ZERO;
     char count[11] = {8}; /* A packed result with the records as its bytes, as version 1 has it. */
-    memcpy(count + 1, &partition->records, 8);
+    memcpy(count + 1, &partition->size.records, 8);
     if (ftmr_verifies(votes))
         digest = ftmr_digest_run(votes->pager, dataset->shape, &partition->run);
     return ftmr_digest_add(digest, count, sizeof count);

@@ -107,10 +107,54 @@ FTMR_HOT uint64_t ftmr_record_number(const ftmr_task *task)
     return ftmr_records_seen(task) - task->grain_start - 1;
 }
 
+/* The current record's place among all of an indexed input, from 0; or that of the current key's
+ * first. */
+FTMR_HOT uint64_t ftmr_record_index(ftmr_task *task)
+{
+    const ftmr_stage *stage = task->stage;
+    if (FTMR_LIKELY(stage->firsts))
+        return stage->call.groups
+                   ? task->key_index
+                   : stage->firsts[task->grain << stage->grain_shift] + ftmr_record_number(task);
+    ftmr_fail(task, "ftmr_record_index needs an input that has been through name_indexed");
+    return 0;
+}
+
 FTMR_HOT ftmr_out ftmr_out_of(ftmr_task *task)
 {
     ftmr_out out = {task, &task->part, ftmr_this_thread()};
     return out;
+}
+
+enum { FTMR_MOST_TABLES = 1 << 24 }; /* A table's id is its number, plus a multiple of this. */
+
+/* It stays in memory to the end of the round. NULL after an error. */
+FTMR_FN const ftmr_lookup_table *ftmr_pin_table(ftmr_task *task, uint64_t id)
+{
+    const size_t number = id % FTMR_MOST_TABLES;
+    if (number >= task->tables.count || task->tables.at[number].id != id) {
+        ftmr_fail(task,
+                  "name_lookup was given a table that name_broadcast has not made in this job");
+        return NULL;
+    }
+    ftmr_lookup_table *table = &task->tables.at[number];
+    if (!ftmr_pin(task->pager, table->piece))
+        return NULL;
+    table->tags = ftmr_payload(table->piece);
+    FTMR_PUSH(task->status, task->pinned_tables, number);
+    return table;
+}
+
+FTMR_HOT ftmr_values ftmr_look_up_in(ftmr_task *task, uint64_t id, const ftmr_shape *shape,
+                                     ftmr_str key)
+{
+    const size_t number = id % FTMR_MOST_TABLES;
+    const ftmr_lookup_table *table = number < task->tables.count ? &task->tables.at[number] : NULL;
+    const ftmr_values none = FTMR_ZERO;
+    if (FTMR_UNLIKELY(!table || table->id != id || !table->tags) &&
+        !(table = ftmr_pin_table(task, id)))
+        return none;
+    return ftmr_look_up(table, shape, key);
 }
 
 /* Scratch space on this node. */

@@ -14,12 +14,23 @@ FTMR_FN void ftmr_start_grain(ftmr_task *task, uint32_t grain)
         ftmr_fingerprint_number(stage->random_seed, (uint64_t)stage->repeat << 32 | grain);
 }
 
+FTMR_FN void ftmr_end_grain(ftmr_task *task)
+{
+    ftmr_result *result = &task->result;
+    ftmr_add_leaf(task->status, &task->totals, task->grain, &result->totals);
+    if (!task->stage->call.measures || !result->tallies.count)
+        return;
+    ftmr_pack_number(task->status, &result->bytes, task->grain);
+    ftmr_pack_number(task->status, &result->bytes, result->tallies.at[0]);
+    result->tallies.count = 0;
+}
+
 /* Before a grain's first record. A task that goes on from a snapshot may be past it already. */
 FTMR_FN void ftmr_enter_grain(ftmr_task *task, uint32_t grain)
 {
     if (grain <= task->grain)
         return;
-    ftmr_add_leaf(task->status, &task->totals, task->grain, &task->result.totals);
+    ftmr_end_grain(task);
     for (unsigned side = 0; side < FTMR_SIDES; side++)
         if (ftmr_rounds(task->stage->call.outputs[side])) {
             task->emitters[side].shape->drain(&task->emitters[side], true);
@@ -30,7 +41,7 @@ FTMR_FN void ftmr_enter_grain(ftmr_task *task, uint32_t grain)
 
 FTMR_FN void ftmr_end_grains(ftmr_task *task)
 {
-    ftmr_add_leaf(task->status, &task->totals, task->grain, &task->result.totals);
+    ftmr_end_grain(task);
     ftmr_sum_tree(task->status, &task->totals, &task->result.totals);
 }
 
@@ -49,7 +60,7 @@ typedef struct {
 /* The least order that a key can have in one of the layout's grains. */
 FTMR_FN uint64_t ftmr_first_order(const ftmr_dataset *input, uint32_t grain)
 {
-    const ftmr_ranges *ranges = &input->grain_ranges;
+    const ftmr_ranges *ranges = input->ranges;
     const uint64_t grains = input->layout->grains;
     if (!grain || input->shape->partition)
         return 0;
@@ -64,7 +75,7 @@ FTMR_FN ftmr_verdict ftmr_cross_boundary(ftmr_task *task, ftmr_boundary *boundar
 {
     const ftmr_dataset *input = boundary->input;
     const ftmr_shape *shape = input->shape;
-    const ftmr_ranges *ranges = &input->grain_ranges;
+    const ftmr_ranges *ranges = input->ranges;
     const uint32_t shift = task->stage->grain_shift;
     uint32_t grain = (uint32_t)((lead->order >> 32) * input->layout->grains >> 32);
     if (shape->partition) /* Its parts are not in order. */
@@ -109,9 +120,15 @@ FTMR_FN ftmr_boundary ftmr_open_input(ftmr_task *task, unsigned side, ftmr_curso
     cursor->thread = task->thread;
     FTMR_EACH (run, task->runs[side])
         ftmr_cursor_add(cursor, run);
-    FTMR_EACH (head, cursor->heads)
-        if (first && !head->done && boundary.grains.first % (1U << input->layout->partition_shift))
+    FTMR_EACH (head, cursor->heads) {
+        const uint32_t grain = boundary.grains.first;
+        if (head->done || !(grain % (1U << input->layout->partition_shift)))
+            continue;
+        if (first)
             ftmr_head_skip(task->pager, input->shape, head, first);
+        if (input->ranges && grain <= input->ranges->keys.count)
+            ftmr_head_skip_ties(task->pager, input->shape, head, input->ranges->keys.at[grain - 1]);
+    }
     return boundary;
 }
 

@@ -52,9 +52,12 @@ FTMR_HOT void ftmr_each_number(ftmr_task *task, ftmr_visit visit, const void *co
 
 /* ---- Datasets */
 
+typedef void (*ftmr_visit_record)(const void *context, ftmr_record record, ftmr_visit inner);
+
+/* With `shows_skipped`, the records that the callback is not to see are visited without `inner`. */
 FTMR_HOT void ftmr_each_record_of(ftmr_task *task, unsigned side, const ftmr_shape *shape,
-                                  void (*visit)(const void *, ftmr_record, ftmr_visit),
-                                  const void *context, ftmr_visit inner)
+                                  bool shows_skipped, ftmr_visit_record visit, const void *context,
+                                  ftmr_visit inner)
 {
     ftmr_cursor cursor;
     ftmr_boundary boundary = ftmr_open_input(task, side, &cursor, false);
@@ -71,6 +74,8 @@ FTMR_HOT void ftmr_each_record_of(ftmr_task *task, unsigned side, const ftmr_sha
                 visit(context, record, inner);
             else if (verdict == FTMR_QUIT_TASK)
                 break;
+            else if (shows_skipped)
+                visit(context, record, NULL);
         }
     }
     ftmr_cursor_close(&cursor);
@@ -87,6 +92,7 @@ FTMR_HOT void ftmr_each_group(ftmr_task *task, const ftmr_shape *left_shape,
 {
     ftmr_cursor left, right;
     ftmr_boundary boundary = ftmr_open_input(task, 0, &left, right_shape != NULL);
+    uint64_t index = task->stage->firsts ? task->stage->firsts[boundary.grains.first] : 0;
     if (right_shape)
         ftmr_open_input(task, 1, &right, true);
     for (;;) {
@@ -102,7 +108,11 @@ FTMR_HOT void ftmr_each_group(ftmr_task *task, const ftmr_shape *left_shape,
         ftmr_values right_values =
             right_shape ? ftmr_cursor_values(&right, right_shape, lead) : left_values;
         ftmr_verdict verdict = ftmr_place_key(task, &boundary, lead);
-        verdict = FTMR_LIKELY(verdict == FTMR_RUN_RECORD) ? ftmr_admit(task) : verdict;
+        if (FTMR_LIKELY(verdict == FTMR_RUN_RECORD)) {
+            task->key_index = index;
+            index += left_values.near + left_values.far;
+            verdict = ftmr_admit(task);
+        }
         if (FTMR_LIKELY(verdict == FTMR_RUN_RECORD))
             visit(context, lead->now.key, left_values, right_values);
         else if (verdict == FTMR_QUIT_TASK)

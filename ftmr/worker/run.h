@@ -18,7 +18,7 @@ FTMR_FN void ftmr_start_task(ftmr_task *task, const ftmr_stage *stage, uint32_t 
 
     task->countdown = task->stride = 1;
     task->thinning =
-        stage->call.sample && input->records > FTMR_FEW_RECORDS ? FTMR_SAMPLE_THINNING : 1;
+        stage->call.sample && input->size.records > FTMR_FEW_RECORDS ? FTMR_SAMPLE_THINNING : 1;
     task->records = task->resumed_at = 0;
     ftmr_start_grain(task, index << stage->task_shift);
     task->started = task->checked_in = ftmr_seconds();
@@ -103,9 +103,9 @@ FTMR_FN void ftmr_emit_records(ftmr_task *task)
         ftmr_emitter_start(
             &task->emitters[side], task->pager, call->outputs[side],
             ftmr_frame_of(FTMR_FRAME_RECORDS, stage->id * FTMR_SIDES + side, task->index, 0),
-            call->sample
-                ? ftmr_placement_in(&one_partition, &one_range)
-                : ftmr_placement_in(&stage->lineage->layout, &stage->outputs[side]->ranges));
+            call->sample ? ftmr_placement_in(&one_partition, 0, &one_range)
+                         : ftmr_placement_in(&stage->lineage->layout,
+                                             stage->outputs[side]->lane_shift, call->ranges[side]));
     if (task->progress.count && !task->awaits_mark) /* It is this rank's own, or of version 1. */
         ftmr_restore_snapshot(task);
     call->run(task);

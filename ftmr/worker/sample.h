@@ -13,7 +13,7 @@ FTMR_FN void ftmr_take_samples(ftmr_task *task, const ftmr_pieces *pieces)
 {
     const ftmr_shape *shape = task->stage->call.sample;
     size_t wanted =
-        ftmr_min((size_t)task->stage->lineage->layout.parts * FTMR_SAMPLES_PER_PARTITION, 1 << 20);
+        ftmr_min((size_t)ftmr_parts_of_input(task->stage) * FTMR_SAMPLES_PER_PARTITION, 1 << 20);
     size_t step = ftmr_total_bytes(pieces) / (wanted / task->stage->tasks + 1) + 1, passed = 0;
     FTMR_EACH (piece, *pieces) {
         if (!ftmr_pin(task->pager, *piece))
@@ -39,7 +39,8 @@ FTMR_FN int ftmr_compare_samples(const void *context, const char *a, const char 
                              ftmr_item_from(b, 0));
 }
 
-/* Replaces a sampling stage's samples by the least key of each grain but the first. */
+/* Replaces a sampling stage's samples by the least key of each grain but the first, and its tallies
+ * by their bytes. */
 FTMR_FN void ftmr_choose_ranges(ftmr_stage *stage)
 {
     ftmr_status *status = stage->lineage->status;
@@ -66,22 +67,27 @@ FTMR_FN void ftmr_choose_ranges(ftmr_stage *stage)
         before += weight;
     }
     free(entries.at);
-    free(stage->result.bytes.at);
+    ftmr_result_free(&stage->result);
     stage->result.bytes = chosen;
+    FTMR_PUSH(status, stage->result.tallies, total);
 }
 
-/* A range for each 2^shift grains. `chosen` must outlive them. */
-FTMR_FN void ftmr_set_ranges(ftmr_status *status, ftmr_ranges *ranges, const ftmr_shape *shape,
-                             ftmr_str chosen, uint32_t shift)
+/* Takes over the packed keys. */
+FTMR_FN const ftmr_ranges *ftmr_new_ranges(ftmr_lineage *lineage, const ftmr_shape *shape,
+                                           ftmr_bytes *chosen)
 {
-    for (uint32_t grain = 1; chosen.size; grain++) {
-        ftmr_str key = ftmr_unpack_bytes(&chosen);
-        if (grain % (1U << shift))
-            continue;
+    ftmr_status *status = lineage->status;
+    ftmr_ranges *ranges = FTMR_NEW(status, ftmr_ranges, 1);
+    ranges->packed = *chosen;
+    memset(chosen, 0, sizeof *chosen);
+    for (ftmr_str rest = ftmr_view(&ranges->packed); rest.size;) {
+        ftmr_str key = ftmr_unpack_bytes(&rest);
         FTMR_PUSH(status, ranges->keys, key);
         FTMR_PUSH(status, ranges->orders, shape->key_prefix(key));
     }
     FTMR_PUSH(status, ranges->orders, UINT64_MAX);
+    FTMR_PUSH(status, lineage->ranges, ranges);
+    return ranges;
 }
 
 #endif

@@ -38,9 +38,9 @@ FTMR_FN void ftmr_pack_emitter(ftmr_status *status, ftmr_emitter *emitter, ftmr_
     pack(status, packed, table->index.slots,
          in_use ? (table->index.capacity + 1) * table->slot_bytes : 0);
     pack(status, packed, table->long_keys.data, in_use ? table->long_key_bytes : 0);
-    for (uint32_t partition = 0; partition < emitter->placement.partitions; partition++) {
-        const ftmr_lane *lane = &emitter->lanes[partition];
-        const char *start = lane->at ? ftmr_payload(emitter->open.at[partition]) : NULL;
+    for (uint32_t number = 0; number < emitter->placement.lanes; number++) {
+        const ftmr_lane *lane = &emitter->lanes[number];
+        const char *start = lane->at ? ftmr_payload(emitter->open.at[number]) : NULL;
         ftmr_pack_number(status, packed, start ? (size_t)(lane->end - start) : 0);
         pack(status, packed, start, start ? (size_t)(lane->at - start) : 0);
     }
@@ -67,11 +67,11 @@ FTMR_FN void ftmr_unpack_emitter(ftmr_status *status, ftmr_emitter *emitter, ftm
     } else {
         emitter->combiner.limit = 0;
     }
-    for (uint32_t partition = 0; partition < emitter->placement.partitions; partition++) {
+    for (uint32_t number = 0; number < emitter->placement.lanes; number++) {
         size_t room = ftmr_unpack_number(packed);
         ftmr_str held = ftmr_unpack_bytes(packed);
-        ftmr_lane *lane = &emitter->lanes[partition];
-        if (room && ftmr_lane_turn_page(emitter, partition, room))
+        ftmr_lane *lane = &emitter->lanes[number];
+        if (room && ftmr_lane_turn_page(emitter, number, room))
             lane->at = (char *)memcpy(lane->at, held.data, held.size) + held.size;
     }
 }

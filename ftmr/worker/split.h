@@ -8,7 +8,8 @@
 /* A sample is about one record in this many, unless there are few. */
 enum { FTMR_SAMPLE_THINNING = 32, FTMR_FEW_RECORDS = 1 << 16, FTMR_SAMPLE_WINDOW_BYTES = 2048 };
 
-/* Where a task is in its split. A sample reads evenly spaced windows of it. */
+/* Where a task is in its split. A sample reads evenly spaced windows of it, unless records must be
+ * counted. */
 typedef struct {
     uint64_t window, step, window_bytes, end;
     const ftmr_file *file;
@@ -29,8 +30,8 @@ FTMR_FN ftmr_split ftmr_split_of(ftmr_task *task)
     split.file = NULL;
     split.records_before = 0;
     split.reading = split.from_start = split.has_start = false;
-    if (stage->call.sample) {
-        uint64_t windows = (uint64_t)stage->lineage->layout.parts * 128;
+    if (stage->call.sample && !stage->firsts) {
+        uint64_t windows = (uint64_t)ftmr_parts_of_input(stage) * 128;
         split.window_bytes = FTMR_SAMPLE_WINDOW_BYTES;
         split.step = ftmr_max(input->listing.span / windows, split.window_bytes);
     }
@@ -38,6 +39,7 @@ FTMR_FN ftmr_split ftmr_split_of(ftmr_task *task)
     in->reader = input->reader;
     in->argument = ftmr_view(&input->argument);
     in->rejected = false;
+    in->scans = stage->scans;
     return split;
 }
 
@@ -47,13 +49,15 @@ FTMR_FN void ftmr_end_range(ftmr_task *task, ftmr_split *split)
 {
     ftmr_in *in = &task->in;
     const ftmr_listing *listing = &task->stage->call.inputs[0]->listing;
-    if (split->reading && in->promises_records && !task->stage->call.sample) {
+    if (split->reading && in->promises_records && !task->stage->call.sample &&
+        !task->stage->call.measures) {
         uint64_t share = ftmr_records_seen(task) - split->records_before;
         ftmr_pack_number(task->status, &task->shares, (uint64_t)(in->file - listing->files.at));
         ftmr_pack_number(task->status, &task->shares,
                          share - (split->from_start ? in->promised_records : 0));
     }
-    if (split->reading && split->has_start && !in->whole && !task->abandoned && !in->status->code) {
+    if (split->reading && split->has_start && !in->whole && !in->scans && !task->abandoned &&
+        !in->status->code) {
         if (task->stage->call.sample)
             in->last_stop = ftmr_in_offset(in, in->text.data);
         else
@@ -89,7 +93,8 @@ FTMR_FN bool ftmr_split_next(ftmr_task *task, ftmr_split *split)
         split->from_start = !begin;
         split->has_start = ftmr_in_offset(in, in->text.data) < in->end;
         split->records_before = ftmr_records_seen(task);
-        task->thinning = in->whole && task->stage->call.sample && file->size > FTMR_FEW_RECORDS
+        task->thinning = (in->whole || task->stage->firsts) && task->stage->call.sample &&
+                                 file->size > FTMR_FEW_RECORDS
                              ? FTMR_SAMPLE_THINNING
                              : 1;
         if (task->settings->fault_count)

@@ -5,6 +5,7 @@
 #ifndef FTMR_WORKER_TASK_H
 #define FTMR_WORKER_TASK_H
 
+#include "../data/lookup.h"
 #include "../io/part.h"
 #include "../job/inject.h"
 #include "../job/ledger.h"
@@ -49,6 +50,7 @@ struct ftmr_task {
     uint64_t new_records;         /* Since the supervisor last took note. */
     uint32_t grain;               /* Of the stage. */
     uint64_t grain_start;         /* The records that came before it. */
+    uint64_t key_index; /* Over an indexed input, that of the current key's first value. */
     uint64_t random_state;
     double started, checked_in;
     bool abandoned;
@@ -59,10 +61,11 @@ struct ftmr_task {
     /* What it makes, and what with. */
     ftmr_result result; /* Its totals are of this grain, */
     ftmr_tree totals;   /* and these of the earlier ones. */
-    ftmr_bytes
-        shares; /* Of the records that files promise; not saved, since resuming counts again. */
+    ftmr_bytes shares; /* More of its result's bytes; not saved, since resuming finds them again. */
     ftmr_encoder encoders[2]; /* For a key and a value. */
     ftmr_emitter emitters[FTMR_SIDES];
+    FTMR_LIST(ftmr_lookup_table) tables;
+    FTMR_LIST(size_t) pinned_tables;
     ftmr_in in;
     ftmr_part part;
     bool keeps_part;         /* It stays open while the task is suspended. */
@@ -96,6 +99,16 @@ FTMR_FN void ftmr_discard_blocks(ftmr_task *task)
         ftmr_release_all(task->pager, &task->emitters[side].sealed);
 }
 
+FTMR_FN void ftmr_unpin_tables(ftmr_task *task)
+{
+    while (task->pinned_tables.count) {
+        ftmr_lookup_table *table =
+            &task->tables.at[task->pinned_tables.at[--task->pinned_tables.count]];
+        ftmr_unpin(task->pager, table->piece);
+        table->tags = NULL;
+    }
+}
+
 /* Between stages. The combiners' tables are kept for the next, unless they are large beside the
  * budget. */
 FTMR_FN void ftmr_trim_worker(ftmr_task *task)
@@ -120,6 +133,10 @@ FTMR_FN void ftmr_worker_free(ftmr_task *task)
             free(run->at);
         free(task->runs[side].at);
     }
+    FTMR_EACH (table, task->tables)
+        ftmr_release(task->pager, table->piece);
+    free(task->tables.at);
+    free(task->pinned_tables.at);
     ftmr_result_free(&task->result);
     ftmr_buffer_free(&task->in.buffer);
     ftmr_buffer_free(&task->in.gzip.buffer);

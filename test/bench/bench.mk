@@ -1,6 +1,6 @@
 # The benchmarks, included by the Makefile. RUNS sets how many rounds count, and ONLY picks jobs.
 
-BENCHES := bench bench-release bench-sweep bench-matrix bench-faults bench-science bench-paper bench-scale
+BENCHES := bench bench-release bench-sweep bench-matrix bench-faults bench-science bench-paper bench-scale bench-sizes
 .PHONY: $(BENCHES) bench-setup bench-programs
 
 bench: bench-setup
@@ -14,7 +14,7 @@ bench-matrix: bench-setup
 		$(addprefix $(BUILD)/native/$(MAIN_BACKEND)/,$(SAMPLES) jobs)
 	@test/bench/matrix.sh $(BUILD)
 
-bench-release bench-faults bench-science bench-paper: bench-%: bench-setup
+bench-release bench-faults bench-science bench-paper bench-sizes: bench-%: bench-setup
 	@test/bench/$*.sh $(BUILD)
 
 bench-scale: $(BUILD)/sim/scale
@@ -25,9 +25,13 @@ bench-setup:
 	$(SETUP) build bench
 	$(AGAIN) bench-programs
 
-bench-programs: all $(BUILD)/gen $(BUILD)/mrmpi_peer $(foreach backend,$(BACKENDS),$(BUILD)/$(backend)/jobs) $(addprefix $(BUILD)/$(MAIN_BACKEND)/,scenario sleeping_loop) $(BUILD)/sabotage.so
+bench-programs: all $(BUILD)/gen $(BUILD)/mrmpi_peer $(foreach backend,$(BACKENDS),$(BUILD)/$(backend)/jobs) $(addprefix $(BUILD)/$(MAIN_BACKEND)/,scenario sizes sleeping_loop queries) $(BUILD)/sabotage.so
 
 $(BUILD)/%/jobs: test/bench/jobs.c $(HEADERS) $(BUILD)/flags
+	@mkdir -p $(@D); echo "cc $@"
+	@$(COMPILE) $(flag_$*)
+
+$(BUILD)/%/queries: test/bench/queries.c $(HEADERS) $(BUILD)/flags
 	@mkdir -p $(@D); echo "cc $@"
 	@$(COMPILE) $(flag_$*)
 

@@ -44,6 +44,11 @@ make_rows() {
         1990 + rand() * 30, 1 + rand() * 12, 1 + rand() * 28, rand() * 100, rand() * 60 - 20, rand() < 0.02 ? "\"fog, then rain\"" : "" }'
 }
 
+# One product has three tenths of the sales, and the others have a long tail.
+make_sales() { awk 'BEGIN { srand(1); for (i = 0; i < 20000000; i++) printf "%d %d\n", rand() < 0.3 ? 7 : int(rand() ^ 3 * 500000) * 1009, rand() * 1000000 }'; }
+make_sales.brands() { awk 'BEGIN { srand(2); print 7, 1; for (i = 0; i < 500000; i++) printf "%d %d\n", i * 1009, rand() * 5000 }'; }
+make_ticks() { awk 'BEGIN { srand(1); for (i = 0; i < 10000000; i++) printf "%.0f %d\n", 1.7e12 + i * 7368787 % 10000019 * 250, rand() * 10000 }'; }
+
 # Debian's real reads are few, so each set is given many times, as deep sequencing would.
 make_reads.fq() { for _ in {1..30}; do zcat /usr/share/doc/bowtie2/examples/reads/{reads_1,reads_2,longreads}.fq.gz; done; }
 make_genes.fa() { cat /usr/share/microbiomeutil-data/RESOURCES/rRNA16S.gold.fasta{,,,,,,,}; }

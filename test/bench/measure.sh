@@ -16,12 +16,16 @@ cd "$BUILD/bench" || exit
 ram=$(mktemp -d /dev/shm/ftmr-bench-XXXXXX)
 trap 'rm -rf "$ram"' EXIT
 
+# A virtual machine may give idle memory back to its host, and take seconds for each GB to get it again.
+touch_memory() { GLIBC_TUNABLES=glibc.malloc.hugetlb=1 dd if=/dev/zero of=/dev/null bs="${TOUCH:-3G}" count=1 iflag=fullblock status=none; }
+
 # timed LABEL COMMAND...: notes its wall and processor seconds, and the peak MiB that its processes
 # have reported: in all, and in the largest. The command writes to $out.
 timed() {
     local TIMEFORMAT='%R %U %S' label=$1
     out=$ram/$label
     rm -rf "$out"{,.saved} "$ram/peaks"
+    touch_memory
     { time "${@:2}" >/dev/null 2>"$ram/log"; } 2>"$ram/time" || fail "$label failed: $(cat "$ram/log")"
     touch "$ram/peaks"
     [[ -z ${DIGESTS_ONLY:-} ]] || rm -rf "$out"/part-* "$out.saved"
@@ -52,13 +56,15 @@ race() {
 # ftmr RANKS SAMPLE ARGS...
 ftmr() { RANK_PREFIX="$WITH_PEAK ${RANK_PREFIX:-}" launch "$1" "$2" -o "$out" "${@:3}"; }
 
-# ftmr_job RANKS JOB INPUT [PARAMETER]: a sample, or one of jobs.c.
+# ftmr_job RANKS JOB INPUT [PARAMETER]: a sample, or one of jobs.c or queries.c.
 ftmr_job() {
     case $2 in
     pagerank) ftmr "$1" pagerank --iterations "$4" "$3" ;;
     bfs) ftmr "$1" bfs --source "$4" "$3" ;;
     kmers) ftmr "$1" kmers -k "$4" "$3" ;;
-    wordcount | sort | components) ftmr "$1" "$2" "$3" ;;
+    wordcount | sort | components | triangles | suffixes) ftmr "$1" "$2" "$3" ;;
+    sssp) ftmr "$1" sssp --source "$4" "$3" ;;
+    lookup | pairs | top | window) RANK_PREFIX=$WITH_PEAK launch "$1" queries "$2" "$3" "$out" ;;
     *) RANK_PREFIX=$WITH_PEAK launch "$1" jobs "$2" "$3" "$out" ;;
     esac
 }

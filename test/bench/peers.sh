@@ -8,7 +8,7 @@ ROOT=$(realpath "$(dirname "$0")/../..")
 source "$ROOT/test/bench/measure.sh"
 
 ours() { ftmr_job 2 "$job" "$file" "$parameter"; }
-duck() { duckdb_job "$job" "$file" "$parameter"; }
+duck() { duckdb_job "${job/pairs/lookup}" "$file" "$parameter"; }
 mrmpi() { mrmpi_job "$job" "$file" ${parameter:+"$parameter"}; }
 floor() { "$FLOOR" "$job" "$file" "$out" "$parameter"; }
 
@@ -62,6 +62,12 @@ sweep() {
     compare join orders duck
     compare order orders duck
     compare table readings duck
+    compare triangles rmat16 duck
+    input sales.brands
+    compare lookup sales duck
+    compare pairs sales duck
+    compare top sales duck
+    compare window ticks duck
     compare bfs grid mrmpi 0
     compare wordcount small mrmpi
     compare sort small mrmpi

@@ -60,6 +60,44 @@ static void meet(ranked_out out, wide key, sums_values sum, items_values all)
 }
 FTMR_JOIN(join, sums, items, ranked, meet);
 
+FTMR_DATASET_SORTED(series, wide, wide);
+FTMR_DATASET_TOP(best, wide, wide, 2, falling);
+FTMR_WINDOWS(recent, series);
+FTMR_PREFIX_SUMS(running, series, add);
+FTMR_ZIP(zipped, series, items);
+
+static void line_up(series_out out, wide key, wide sum, item each)
+{
+    series_emit(out, key, sum + (wide)each.tag);
+}
+FTMR_INNER_JOIN(pair_up, sums, items, series, line_up);
+
+static bool subtract(ftmr_task *task, recent_record window, wide *step)
+{
+    *step = window.value - recent_at(window, 0).value + ftmr_record_index(task);
+    return true;
+}
+FTMR_VALUE_MAPPER(steps, recent, series, subtract);
+
+static bool take_sum(ftmr_task *task, running_record record, wide *sum)
+{
+    *sum = record.value - record.own;
+    return task != NULL;
+}
+FTMR_VALUE_MAPPER(sum_up, running, series, take_sum);
+
+static void offer(best_out out, zipped_record record)
+{
+    best_emit(out, record.key, record.value + (wide)record.other.value.inner.x);
+}
+FTMR_MAPPER(rank, zipped, best, offer);
+
+static bool is_known(ftmr_task *task, best_record record, sums_table known)
+{
+    return sums_lookup(task, known, record.key).count != 0;
+}
+FTMR_FILTER(keep_known, best, is_known, sums_table);
+
 static void count_row(ftmr_totals_out out, ftmr_row row)
 {
     ftmr_add_tally(out.task, 0, row.fields[0].size);
@@ -92,13 +130,18 @@ extern "C"
     const float weight = 2;
     both made = make_both(ftmr_count_to(job, 50), floats_of(&weight, 1));
     ranked joined = join(made.first, made.second);
+    series all =
+        sum_up(running_of(steps(recent_of(series_indexed(pair_up(made.first, made.second)), 2))));
+    best kept = keep_known(rank(zipped_of(series_sample(all, 1, 0), made.second)),
+                           sums_broadcast(made.first));
     ranked_list list = ranked_gather(joined);
     uint64_t read =
         ftmr_tally(count_rows(ftmr_read_columns(job, ftmr_literal(ftmr_cstr("a,b\n1,22\n")), "b")),
                    0) +
         ftmr_tally(count_edges(ftmr_read_edges(job, ftmr_literal(ftmr_cstr("1 30\n")))), 0) +
         ftmr_tally(count_reads(ftmr_read_sequences(job, ftmr_literal(ftmr_cstr(">a\nACGT\n")))), 0);
-    if (list.count != 10 || list.at[0].key != 9 || list.at[0].value.only != 25 || read != 36)
+    if (list.count != 10 || list.at[0].key != 9 || list.at[0].value.only != 25 || read != 36 ||
+        best_count(kept) != 20)
         ftmr_fail_job(job, "wrong result");
     free(list.at);
     if (output) {

@@ -19,6 +19,13 @@ void misuse(numbers data) { copy(data); } // (incompatible type|numbers.*words)
 void misuse(words_out out) { words_emit(out, 1, 1); } // (incompatible type|ftmr_str)
 #elif MISTAKE == 5
 FTMR_WRITER(save, words, keep); // keep.*ftmr_out, +words_key, +words_value
+#elif MISTAKE == 6
+static void scale(words_out out, words_record record, pointing by) { (void)out, (void)record, (void)by; }
+FTMR_MAPPER(scaled, words, words, scale, pointing);
+#elif MISTAKE == 7
+FTMR_DATASET_SORTED(lined, uint64_t, uint64_t);
+static void meet(words_out out, uint64_t key, lined_values a, numbers_values b) { (void)out, (void)key, (void)a, (void)b; }
+FTMR_JOIN(met, lined, numbers, words, meet);
 #elif defined(POINTER_FIELD)
 FTMR_STRUCT(pointing, name);
 #elif defined(FIELDS)

@@ -151,6 +151,67 @@ test_graph_samples_against_references() {
     refused 'source vertex 9999 is not in the graph' launch 2 bfs -o out --source 9999 graph
 }
 
+reference_sssp() {
+    awk -v source="$1" '{ from[NR] = $1; to[NR] = $2; weight[NR] = $3 }
+        END {
+            for (changed = 1 + (distance[source] = 0); changed--;)
+                for (e = 1; e <= NR; e++)
+                    if (from[e] in distance && (!(to[e] in distance) || distance[from[e]] + weight[e] < distance[to[e]])) {
+                        distance[to[e]] = distance[from[e]] + weight[e]
+                        changed = 1
+                    }
+            for (v in distance) printf "%s\t%.17g\n", v, distance[v]
+        }' graph | sort
+}
+
+test_sssp() {
+    "$BUILD/gen" rmat 11 4 1 | awk '{ print $0, NR * 7919 % 1000 / 7 }' >graph
+    launch 2 sssp -o first --source "$(first_vertex)" graph
+    cmp <(result first | sort) <(reference_sssp "$(first_vertex)")
+    FTMR_INJECT=kill:1:stage:12 survives launch 3 sssp -o out --source "$(first_vertex)" graph
+    same first out
+    rm -r out
+    echo '1 2 -0.5' >graph
+    refused 'from 1 to 2 has a weight that is negative' launch 2 sssp -o out --source 1 graph
+}
+
+reference_triangles() {
+    awk '$1 != $2 && !(($1, $2) in edge) { edge[$1, $2]; edge[$2, $1]; near[$1] = near[$1] " " $2; near[$2] = near[$2] " " $1 }
+        END {
+            for (v in near) {
+                count = 0
+                for (i = split(near[v], all); i; i--)
+                    for (j = 1; j < i; j++) count += (all[i], all[j]) in edge
+                if (count) print v "\t" count
+            }
+        }' graph | sort
+}
+
+test_triangles() {
+    graph 9
+    launch 2 triangles -o first graph
+    cmp <(result first | sort) <(reference_triangles)
+    FTMR_INJECT=kill:1:stage:3 survives launch 3 triangles -o out graph
+    same first out
+}
+
+# In hexadecimal, suffixes sort as lines.
+reference_suffixes() { od -An -v -tx1 "$1" | tr -d ' \n' | awk '{ for (i = 0; 2 * i < length; i++) print substr($0, 2 * i + 1), i }' | sort | cut -d' ' -f2; }
+
+test_suffixes() {
+    words 1
+    : >empty
+    { head -c 3000 words && head -c 700 /dev/zero && printf '\xff\xfe\r\n' && head -c 1500 words && head -c 300 /dev/zero; } >text
+    for input in empty text; do
+        launch 2 suffixes --overwrite -o first "$input"
+        cmp <(result first) <(reference_suffixes "$input")
+    done
+    FTMR_INJECT=kill:1:stage:9 survives launch 3 suffixes -o out text
+    same first out
+    rm -r out
+    refused 'takes one file' launch 2 suffixes -o out text text
+}
+
 test_vertex_ids_have_64_bits() {
     printf 'from,to\n18446744073709551615,0\n4294967296,0\n' >graph
     launch 2 bfs -o out --undirected --source 4294967296 graph

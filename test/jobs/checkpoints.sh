@@ -46,6 +46,7 @@ test_resuming_after_kills_in_each_scope() {
 test_a_long_task_resumes_in_its_middle() {
     backend=abort-restart
     seq 5000 >lines
+    export FTMR_SPLIT_SIZE=1M
     launch 1 scenario long-task first 0
     TWIST=3000 exits 75 launch 2 scenario long-task out "$(kill -l USR1)"
     FTMR_REPORT=report launch 3 scenario long-task out "$(kill -l USR1)"

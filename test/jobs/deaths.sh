@@ -122,5 +122,5 @@ test_report_and_trace() {
     FTMR_REPORT=report FTMR_TRACE=trace launch 3 wordcount -o $'odd "\\\t\xff\xc3\xa9' words
     jq -e '.status == 0 and (.ranks | length) == 3 and .total.bytes_shuffled > 0 and .skew >= 1 and
         .stages[0].name == "count_words" and (.command[2] | endswith("\"\\\t\u00ff\u00e9"))' report
-    jq -e '[.traceEvents[] | select(.ph == "X" and .name == "save")] | length == 16' trace
+    jq -e --argjson parts "$(find odd* -name 'part-*' | wc -l)" '[.traceEvents[] | select(.ph == "X" and .name == "save")] | length == $parts' trace
 }

@@ -42,7 +42,7 @@ test_inputs_that_are_not_all_there() {
     refused 'counts is an ftmr output with parts missing' launch 2 wordcount -o out counts
     gzip blocked/part-*
     launch 2 wordcount -o recounted blocked
-    rm blocked/part-00003.gz
+    rm blocked/part-00000.gz
     refused 'blocked is an ftmr output with parts missing' launch 2 wordcount -o out blocked
     printf '4 4\n2 4\n1 3\n2 4\n1 3\n' >ring.graph
     refused 'ring.graph:1 .*METIS' launch 2 components -o out ring.graph
@@ -88,7 +88,7 @@ test_an_existing_output() {
     refused 'not an ftmr output' launch 2 wordcount --overwrite -o first in
     refused 'not an ftmr output' launch 2 wordcount --overwrite -o empty in
     refused 'not an ftmr output' launch 2 wordcount --overwrite -o first/notes in
-    rm first/notes first/part-00003
+    rm first/notes first/part-00000
     refused 'parts missing' launch 2 wordcount -o first in
     ln -s in latest
     launch 2 wordcount -o linked latest
@@ -105,7 +105,7 @@ test_a_full_disk_on() {
     for fault in 1:write:3+ 1:sync:2 1:close:1 0:rename:1 0:mkdir:1; do
         refused 'output .*out: No space left' sabotage "$fault:ENOSPC" launch 3 wordcount -o out words
     done
-    refused 'output .*out: No space left' sabotage 0:rename:17:ENOSPC launch 1 wordcount -o out words
+    FTMR_PARTITIONS=1 refused 'output .*out: No space left' sabotage 0:rename:2:ENOSPC launch 1 wordcount -o out words
 }
 
 test_a_full_spill_disk() {
@@ -168,8 +168,8 @@ test_a_saved_dataset_is_checked() {
     launch 5 scenario iterate wanted 0
     same second wanted
     refused 'whose fields are not those of' launch 2 scenario load out 1
-    flip_byte first/part-00002 150
-    refused 'part-00002, byte .* damaged' launch 2 scenario load out 0
-    rm first/part-00002
+    flip_byte first/part-00000 150
+    refused 'part-00000, byte .* damaged' launch 2 scenario load out 0
+    rm first/part-00000
     refused 'parts of it are missing' launch 2 scenario load out 0
 }

@@ -16,10 +16,10 @@ test_a_finished_job_computes_again_on() {
     launch 3 host pipeline
     said 'out has these very bytes already'
     FTMR_REPLICAS=3 launch 3 host pipeline
-    flip_byte out/part-00003 5
+    flip_byte out/part-00000 5
     exits 1 launch 2 host pipeline
     said 'out already exists, with other bytes'
-    flip_byte out/part-00003 5
+    flip_byte out/part-00000 5
     echo 3 1 1 >factors
     exits 1 launch 2 host pipeline
     said 'out already exists, with other bytes.*--overwrite'

@@ -76,7 +76,14 @@ test_mistakes_are_short_compile_errors() {
     ((number > 3))
     exits 1 "$MPICC" -I"$ROOT" -fsyntax-only -DPOINTER_FIELD "$file" 2>errors
     said 'pointing.name to be a number'
-    }
+    for compiler in gcc clang; do
+        for wanted in '6:needs_FTMR_STRUCT_or_the_like_for_pointing' '7:joins only datasets with one .* unlike lined and numbers'; do
+            OMPI_CC=$compiler MPICH_CC=$compiler exits 1 "$MPICC" -I"$ROOT" -fsyntax-only -DMISTAKE="${wanted%%:*}" "$file" 2>errors
+            said " error: .*${wanted#*:}"
+            (($(grep -c ' error: ' errors) == 1))
+        done
+    done
+}
 
 # Each line is a struct's members, the fields that are named, and what the compiler must say.
 test_a_forgotten_field_is_a_compile_error() {

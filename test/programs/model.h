@@ -4,177 +4,7 @@
 #ifndef MODEL_H
 #define MODEL_H
 
-#include "reference.h"
-
-/* ---- The types. All carry pairs of numbers, so that one reference serves. */
-
-FTMR_DATASET(plain, uint64_t, uint64_t);
-
-static void add(uint64_t *sum, uint64_t n) { *sum += n; }
-FTMR_DATASET_COMBINED(named, ftmr_str, uint64_t, add);
-
-static void add_real(double *sum, double x) { *sum += x; }
-FTMR_DATASET_COMBINED(reals, uint64_t, double, add_real);
-
-typedef struct {
-    uint8_t low;
-    uint64_t high; /* After padding. */
-} split_key;
-FTMR_STRUCT(split_key, low, high);
-
-typedef struct {
-    ftmr_str filler;
-    uint64_t number;
-} bulky;
-FTMR_STRUCT(bulky, filler, number);
-
-static int descending(bulky a, bulky b) { return (a.number < b.number) - (a.number > b.number); }
-static uint64_t by_low(split_key key) { return key.low; }
-FTMR_DATASET_WITH(ordered, split_key, bulky, ftmr_default, ftmr_default, descending, by_low);
-
-FTMR_ARRAY(halves, uint32_t);
-FTMR_DATASET_SORTED(sorted, int64_t, halves);
-
-FTMR_PAIR(both, plain, plain);
-
-/* ---- The stages */
-
-typedef struct {
-    uint64_t keys, count, size;
-} batches;
-FTMR_STRUCT(batches, keys, count, size);
-
-static uint64_t side_data; /* A callback reads it, and ftmr does not know. */
-
-static void generate(plain_out out, uint64_t batch, batches all)
-{
-    ftmr_add_tally(out.task, 0, side_data);
-    for (uint64_t index = batch * all.size; index < ftmr_min((batch + 1) * all.size, all.count);
-         index++)
-        plain_emit(out, key_for(index, all.keys), index);
-}
-FTMR_MAPPER(source, ftmr_numbers, plain, generate, batches);
-
-static plain generated(ftmr_job *job, batches all)
-{
-    return source(ftmr_count_to(job, (all.count + all.size - 1) / all.size), all);
-}
-
-static void check_ascending(ftmr_totals_out out, uint64_t key, plain_values values)
-{
-    for (uint64_t value, seen = 0, last = 0; plain_next(&values, &value); last = value)
-        if (seen++ && value <= last)
-            ftmr_fail(out.task,
-                      "WRONG: the values of key %" PRIu64 " are not in the order of emits", key);
-}
-FTMR_REDUCER(check_order, plain, ftmr_totals, check_ascending);
-
-static void scramble(plain_out out, plain_record record, uint64_t keys)
-{
-    for (uint64_t copy = 0; copy < copies_of(record.value); copy++)
-        plain_emit(out, key_for(record.key + record.value + copy, keys),
-                   mixed(record.value + copy));
-}
-FTMR_MAPPER(rekey, plain, plain, scramble, uint64_t);
-
-static void to_name(named_out out, plain_record record)
-{
-    char name[400];
-    int size = snprintf(name, sizeof name, "%0*" PRIu64,
-                        (int)(record.key % 7 ? record.key % 19 : record.key % 300), record.key);
-    named_emit(out, ftmr_str_of(name, (size_t)size), record.value);
-}
-FTMR_MAPPER(sum_by_name, plain, named, to_name);
-
-static void from_name(plain_out out, named_record record)
-{
-    uint64_t key = 0;
-    ftmr_parse_u64(record.key, &key);
-    plain_emit(out, key, record.value);
-}
-FTMR_MAPPER(unname, named, plain, from_name);
-
-static void to_bulky(ordered_out out, plain_record record, ftmr_str filler)
-{
-    split_key key;
-    memset(&key, (int)record.value, sizeof key); /* Padding must not matter. */
-    key.low = (uint8_t)record.key;
-    key.high = record.key >> 8;
-    filler.size = record.value % 1009 ? record.value % 23 : filler.size;
-    ordered_emit(out, key, (bulky){filler, record.value});
-}
-FTMR_MAPPER(order_values, plain, ordered, to_bulky, ftmr_str);
-
-static void chain_values(plain_out out, split_key key, ordered_values values, uint64_t filler_size)
-{
-    uint64_t chain = values.count;
-    for (bulky value; ordered_next(&values, &value); chain = mixed(chain + value.number))
-        if (value.filler.size != (value.number % 1009 ? value.number % 23 : filler_size))
-            ftmr_fail(out.task, "WRONG: a value came back with another size");
-    plain_emit(out, key.high << 8 | key.low, chain);
-}
-FTMR_REDUCER(chain, ordered, plain, chain_values, uint64_t);
-
-static void to_sorted(sorted_out out, plain_record record)
-{
-    uint32_t parts[] = {(uint32_t)record.value, (uint32_t)(record.value >> 32)};
-    sorted_emit(out, (int64_t)record.key, halves_of(parts, parts[1] ? 2 : 1));
-}
-FTMR_MAPPER(sort, plain, sorted, to_sorted);
-
-static void from_sorted(plain_out out, sorted_record record)
-{
-    uint64_t high = record.value.count > 1 ? halves_at(record.value, 1) : 0;
-    plain_emit(out, (uint64_t)record.key, high << 32 | halves_at(record.value, 0));
-}
-FTMR_MAPPER(unsort, sorted, plain, from_sorted);
-
-static void meet(plain_out out, uint64_t key, plain_values left, plain_values right)
-{
-    uint64_t sum = 3 * left.count + 5 * right.count, value;
-    for (int pass = 0; pass < 2; pass++) /* A copy of the values starts again. */
-        for (plain_values again = right; plain_next(&again, &value);)
-            sum += value;
-    while (plain_next(&left, &value))
-        sum += value;
-    plain_emit(out, key, sum);
-}
-FTMR_JOIN(join, plain, plain, plain, meet);
-FTMR_OUTER_JOIN(outer_join, plain, plain, plain, meet);
-
-static void deal(both_out out, plain_record record)
-{
-    plain_emit(record.value % 3 ? out.first : out.second, record.key, record.value);
-}
-FTMR_MAPPER(split, plain, both, deal);
-
-static void measure(reals_out out, plain_record record)
-{
-    double amount = ftmr_random_unit(out.task) / (double)(record.value % 1000 + 1);
-    ftmr_add_tally(out.task, 0, checksum_of(record.key, record.value));
-    ftmr_add(out.task, record.key % 3, amount);
-    ftmr_add(out.task, 1000000 + record.value % 5,
-             amount * (double)(ftmr_task_number(out.task) + ftmr_record_number(out.task)));
-    reals_emit(out, record.key % 50021, amount);
-}
-FTMR_MAPPER(summarise, plain, reals, measure);
-
-static void print_pair(ftmr_out out, uint64_t key, uint64_t value)
-{
-    ftmr_put_u64(out, key, ' ');
-    ftmr_put_u64(out, value, '\n');
-}
-FTMR_WRITER(save_pairs, plain, print_pair);
-
-static void scan_pair(plain_out out, ftmr_edge edge) { plain_emit(out, edge.source, edge.target); }
-FTMR_MAPPER(scan_pairs, ftmr_edges, plain, scan_pair);
-
-static void print(ftmr_out out, uint64_t key, double sum, double total)
-{
-    ftmr_put_u64(out, key, '\t');
-    ftmr_put_double(out, sum / total, '\n');
-}
-FTMR_WRITER(save, reals, print, double);
+#include "stages.h"
 
 /* ---- The steps. Each does one thing to a dataset, and the same to its reference. */
 
@@ -296,6 +126,116 @@ static twin step_print(model *run)
                   united(run->now.expected, (pairs){0})};
 }
 
+/* The records in the dataset's own order, which no reference could know. */
+static pairs listed(plain data)
+{
+    plain_list list = plain_gather(data);
+    pairs all = {0};
+    for (size_t i = 0; i < list.count; i++)
+        append(&all, list.at[i].key, list.at[i].value);
+    free(list.at);
+    return all;
+}
+
+static twin step_number_lines(model *run)
+{
+    ftmr_path path = ftmr_path_of("%s.%" PRIu64, run->output, run->step);
+    pairs all = listed(run->now.data);
+    save_pairs(run->now.data, path.text);
+    lined lines =
+        number_pairs(ftmr_edges_indexed(ftmr_read_edges(run->job, ftmr_input(path.text))));
+    twin next = {unline(lines), numbered(all)};
+    lined_drop(lines);
+    return next;
+}
+
+/* The right side is thinned, or a hot key would have too many pairs. */
+static twin step_inner_join(model *run)
+{
+    const uint64_t bar = UINT64_MAX / (run->earlier.expected.count / 24 + 1);
+    plain few = keep_some(run->earlier.data, bar);
+    pairs right = filtered(run->earlier.expected, bar);
+    twin next = draw(run, 2)
+                    ? (twin){inner_join(run->now.data, few), paired(run->now.expected, right)}
+                    : (twin){inner_join(few, run->now.data), paired(right, run->now.expected)};
+    plain_drop(few);
+    free(right.at);
+    return next;
+}
+
+static twin step_merge(model *run)
+{
+    lined left = line_up(run->now.data), right = line_up(run->earlier.data),
+          all = lined_union(left, right);
+    pairs expected = united(run->now.expected, run->earlier.expected);
+    twin next = {merge_join(all, left), joined(expected, run->now.expected, true)};
+    free(expected.at);
+    lined_drop(left);
+    lined_drop(right);
+    lined_drop(all);
+    return next;
+}
+
+static twin step_prefix_sums(model *run)
+{
+    lined all = line_up(run->now.data), sums = sum_up(running_of(lined_indexed(all)));
+    twin next = {unline(sums), running_sums(sorted_stably(listed(run->now.data), 0))};
+    lined_drop(all);
+    lined_drop(sums);
+    return next;
+}
+
+static twin step_windows(model *run)
+{
+    const size_t size = 1 + draw(run, draw(run, 4) ? 4 : 70);
+    sorted all = sort(run->now.data);
+    twin next = {slide(recent_of(all, size)),
+                 slid(sorted_stably(listed(run->now.data), UINT64_C(1) << 63), size)};
+    sorted_drop(all);
+    return next;
+}
+
+static twin step_zip(model *run)
+{
+    sorted all = sort(run->now.data);
+    pairs own = listed(run->now.data),
+          others = sorted_stably(united(own, (pairs){0}), UINT64_C(1) << 63);
+    for (size_t i = 0; i < own.count; i++)
+        own.at[i].value += checksum_of(others.at[i].key, others.at[i].value);
+    twin next = {zip(zipped_of(run->now.data, all)), own};
+    sorted_drop(all);
+    free(others.at);
+    return next;
+}
+
+static twin step_top(model *run)
+{
+    best kept = rank_values(run->now.data);
+    twin next = {unrank(kept), greatest_of_each(run->now.expected)};
+    best_drop(kept);
+    return next;
+}
+
+static twin step_look_up(model *run)
+{
+    return (twin){broadcast_join(run->now.data, plain_broadcast(run->earlier.data)),
+                  joined(run->now.expected, run->earlier.expected, false)};
+}
+
+static twin step_sample(model *run)
+{
+    twin next = {plain_sample(run->now.data, 0.75, run->step), {0}};
+    pairs all = listed(run->now.data);
+    next.expected = listed(next.data);
+    expect(run, is_subsequence(next.expected, all), "the records of a sample");
+    expect(run,
+           fabs((double)next.expected.count - 0.75 * (double)all.count) <=
+               3 * sqrt((double)all.count),
+           "the size of a sample");
+    free(all.at);
+    return next;
+}
+
 /* One rank gives all, so that their order does not depend on the ranks. */
 static twin step_arrays(model *run)
 {
@@ -344,9 +284,11 @@ static void release(twin *old)
 /* Gives the job its calls, up to the close. */
 static void run_model(ftmr_job *job, model_shape shape)
 {
-    static twin (*const steps[])(model *) = {step_rekey, step_rekey, step_sum,   step_chain,
-                                             step_sort,  step_join,  step_union, step_split,
-                                             step_store, step_print};
+    static twin (*const steps[])(model *) = {
+        step_rekey,        step_rekey,      step_sum,     step_chain,       step_sort,
+        step_join,         step_union,      step_split,   step_store,       step_print,
+        step_number_lines, step_inner_join, step_merge,   step_prefix_sums, step_windows,
+        step_zip,          step_top,        step_look_up, step_sample};
     side_data = shape.side_data;
     model run = {.job = job, .random = mixed(shape.seed), .output = shape.output};
     for (twin *made = &run.now; made <= &run.earlier; made++) {

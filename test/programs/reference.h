@@ -147,4 +147,88 @@ static inline pairs joined(pairs left, pairs right, bool outer)
     return met;
 }
 
+static inline pairs filtered(pairs list, uint64_t bar)
+{
+    pairs kept = {0};
+    for (size_t i = 0; i < list.count; i++)
+        if (mixed(list.at[i].value) <= bar)
+            append(&kept, list.at[i].key, list.at[i].value);
+    return kept;
+}
+
+static inline bool keeps_pair(uint64_t left, uint64_t right) { return mixed(left ^ right) % 2; }
+
+static inline pairs paired(pairs left, pairs right)
+{
+    pairs met = {0};
+    for (size_t l = 0; l < left.count; l++)
+        for (size_t r = 0; r < right.count; r++)
+            if (left.at[l].key == right.at[r].key &&
+                keeps_pair(left.at[l].value, right.at[r].value))
+                append(&met, left.at[l].key, 3 * left.at[l].value + right.at[r].value);
+    return met;
+}
+
+enum { TOP_COUNT = 3 };
+
+static inline pairs greatest_of_each(pairs list)
+{
+    pairs kept = {0};
+    sort_pairs(list);
+    for (size_t i = 0; i < list.count; i++)
+        if (i < TOP_COUNT || list.at[i - TOP_COUNT].key != list.at[i].key)
+            append(&kept, list.at[i].key, list.at[i].value);
+    return kept;
+}
+
+static inline bool is_subsequence(pairs some, pairs all)
+{
+    size_t found = 0;
+    for (size_t i = 0; i < all.count && found < some.count; i++)
+        found += all.at[i].key == some.at[found].key && all.at[i].value == some.at[found].value;
+    return found == some.count;
+}
+
+/* ---- These go by the order of their list, and take it over. */
+
+/* By key, with the bits of `flip` turned. */
+static inline pairs sorted_stably(pairs list, uint64_t flip)
+{
+    pairs places = {0};
+    for (size_t i = 0; i < list.count; i++)
+        append(&places, list.at[i].key ^ flip, ~i);
+    sort_pairs(places);
+    for (size_t i = 0; i < places.count; i++)
+        places.at[i] = list.at[~places.at[i].value];
+    free(list.at);
+    return places;
+}
+
+static inline pairs numbered(pairs list)
+{
+    for (size_t i = 0; i < list.count; i++)
+        list.at[i] = (pair){i, list.at[i].key + list.at[i].value};
+    return list;
+}
+
+static inline pairs running_sums(pairs list)
+{
+    for (uint64_t i = 0, sum = 0; i < list.count; i++) {
+        sum += list.at[i].value;
+        list.at[i].value = sum + list.at[i].value * i;
+    }
+    return list;
+}
+
+static inline pairs slid(pairs list, size_t size)
+{
+    for (size_t end = list.count; end; end--) {
+        uint64_t chain = ftmr_min(size, end);
+        for (size_t i = end - chain; i < end; i++)
+            chain = mixed(chain + list.at[i].key + list.at[i].value);
+        list.at[end - 1].value = chain;
+    }
+    return list;
+}
+
 #endif

@@ -18,7 +18,7 @@ plant() {
     [[ $source == *"$3"* ]] || { echo "STALE   $name: $file has changed" && return; }
     printf '%s\n' "${source/"$3"/"$4"}" >"$file"
     for object in "$BUILD"/sim/*.o; do [[ $object == */program.o ]] || objects+=("$object"); done
-    "$CC" "${flags[@]}" -O1 -w test/sim/program.c "${objects[@]}" -o sim || return
+    "$CC" "${flags[@]}" -O1 -w test/sim/program.c "${objects[@]}" -lm -o sim || return
     ./sim 1 2000 1 >log 2>&1
     grep -a -m 1 '^seed .* FAILED' log >found && echo "caught  $name: $(<found)" || echo "MISSED  $name"
 }

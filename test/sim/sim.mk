@@ -12,7 +12,7 @@ $(BUILD)/sim/%.o: test/sim/%.c test/sim/sim.h $(wildcard test/programs/*.h) $(HE
 	@$(CC) $(SIM_FLAGS) $(WARNINGS) -O2 -g -c $< -o $@
 
 $(BUILD)/sim/sim: $(SIM_OBJECTS)
-	@$(CC) $^ $(SIM_LINK) -o $@
+	@$(CC) $^ $(SIM_LINK) -lm -o $@
 
 $(BUILD)/sim/scale: $(patsubst %,test/sim/%.c,$(SIM_PLATFORM) scale) test/sim/sim.h $(HEADERS)
 	@mkdir -p $(@D); echo "cc $@"

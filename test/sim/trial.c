@@ -19,7 +19,7 @@ static const char *pick_text(const char *const *choices)
 
 static program draw_program(bool is_large)
 {
-    static const uint64_t partitions[] = {1, 2, 3, 4, 4, 5, 8, 8, 16};
+    static const uint64_t partitions[] = {0, 0, 1, 2, 3, 4, 4, 5, 8, 8, 16};
     program what = {
         .seed = below(UINT64_MAX), .memory_bytes = 16 * FTMR_MIB, .replicas = 1, .quorum = 1};
 
@@ -60,6 +60,8 @@ static void draw_machine(program *what)
     int ranks = what->records > 1000 ? 1 + (int)below(4)
                 : one_in(30)         ? (one_in(4) ? MOST_RANKS : 17 + (int)below(48))
                                      : 1 + (int)below(one_in(8) ? 16 : 6);
+    if (!what->partitions && ranks > 16) /* Or the default would be another. */
+        ranks = 16;
     world.ranks = ranks > (int)what->replicas ? ranks : (int)(what->replicas + below(2));
     what->spares = one_in(6) ? below(ftmr_min((uint64_t)world.ranks - what->replicas, 3) + 1) : 0;
     world.hosts = 1 + (int)below((uint64_t)world.ranks);

@@ -10,6 +10,9 @@ FTMR_DATASET(lists, uint64_t, double);
 FTMR_DATASET_WITH(ordered_lists, ftmr_str, double, ftmr_default, ftmr_default, ftmr_ascending,
                   ftmr_default);
 
+FTMR_DATASET_TOP(least, uint64_t, double, 3, ftmr_ascending);
+FTMR_DATASET_TOP(many_least, ftmr_str, double, 100, ftmr_ascending);
+
 typedef struct {
     size_t budget_bytes;
     bool folds_early, drains_often;
@@ -77,22 +80,23 @@ static outcome group(const ftmr_shape *shape, uint64_t keys, conditions under)
     grouper = (ftmr_grouper){.pager = &pager,
                              .table = {.status = &status},
                              .work_bytes = under.budget_bytes,
+                             .shape = shape,
+                             .hash_scale = 1 << 16,
                              .page_bytes = 8192};
     random_state = keys;
     for (uint32_t task = 0; task < 6; task++) {
         ftmr_emitter_start(&emitter, &pager, shape, ftmr_frame_of(FTMR_FRAME_RECORDS, 0, task, 0),
-                           ftmr_placement_in(&whole, &one));
+                           ftmr_placement_in(&whole, 0, &one));
         emit_task(&emitter, shape, keys, under.drains_often);
         FTMR_EACH (piece, emitter.sealed)
             FTMR_PUSH(&status, partition.blocks, *piece);
         emitter.sealed.count = 0;
         ftmr_bits_add(&status, &partition.tasks, task);
         if (task == 5 || (under.folds_early && task % 2))
-            ftmr_partition_fold(&grouper, shape, ftmr_frame_of(FTMR_FRAME_GROUPS, 0, 0, 0),
-                                &partition);
+            ftmr_partition_fold(&grouper, ftmr_frame_of(FTMR_FRAME_GROUPS, 0, 0, 0), &partition, 6);
     }
     read_run(&pager, shape, &partition.run, &found);
-    assert_int_equal(found.records, partition.records);
+    assert_int_equal(found.records, partition.size.records);
     found.digest = ftmr_digest_run(&pager, shape, &partition.run);
     found.spilled = pager.spilled_bytes;
     ftmr_partition_free(&pager, &partition);
@@ -127,6 +131,51 @@ TEST(sums_by_sorted_key) { check_shape(&ordered_sums_ftmr_shape); }
 TEST(values_in_the_order_of_emits) { check_shape(&lists_ftmr_shape); }
 TEST(values_in_their_own_order) { check_shape(&ordered_lists_ftmr_shape); }
 
+static void check_top(const ftmr_shape *shape)
+{
+    for (uint64_t keys = 1; keys <= 1000000; keys *= 1000) {
+        outcome plain = group(shape, keys, (conditions){FTMR_GIB, false, false});
+        outcome tight = group(shape, keys, (conditions){256 * FTMR_KIB, true, true});
+        assert_true(ftmr_digest_equal(tight.digest, plain.digest));
+        assert_true(plain.records <= plain.keys * shape->most_values);
+        assert_true(keys > 1 || (plain.records == shape->most_values && plain.sum <= 0));
+    }
+}
+
+TEST(a_few_best_values) { check_top(&least_ftmr_shape); }
+TEST(many_best_values) { check_top(&many_least_ftmr_shape); }
+
+/* Keys below `count` have `copies` values each, and the others none. */
+static void check_table(const ftmr_shape *shape, uint64_t count, uint64_t copies)
+{
+    ftmr_status status = {0};
+    ftmr_pager pager;
+    ftmr_bytes records = {0};
+    ftmr_pager_init(&pager, &status);
+    for (uint64_t i = 0, key; key = i / copies, key < count; i++)
+        ftmr_add_record(&status, &records, shape,
+                        (ftmr_record){ftmr_str_of(&key, 8), ftmr_str_of(&i, 8)});
+    ftmr_lookup_table table = ftmr_make_lookup_table(&pager, shape, ftmr_view(&records));
+    table.tags = ftmr_payload(table.piece);
+    for (uint64_t key = 0; key < 2 * count + 9; key++) {
+        ftmr_values values = ftmr_look_up(&table, shape, ftmr_str_of(&key, 8));
+        assert_int_equal(values.near, key < count ? copies : 0);
+        for (uint64_t i = 0; i < values.near; i++)
+            assert_int_equal(ftmr_load_u64(values.at + 8 * i), key * copies + i);
+    }
+    free(records.at);
+    ftmr_release(&pager, table.piece);
+    ftmr_pager_free(&pager);
+}
+
+TEST(a_lookup_table_has_its_keys_and_no_others)
+{
+    for (uint64_t count = 0; count < 30000; count += 1 + count / 3) {
+        check_table(&lists_ftmr_shape, count, 1 + (count % 2 ? below(count < 99 ? 300 : 3) : 0));
+        check_table(&words_ftmr_shape, count, 1);
+    }
+}
+
 /* A hash of a sequence of numbers. Joining two is associative, but their order matters. */
 typedef struct {
     uint32_t hash, power;
@@ -154,7 +203,7 @@ static void check_combining_cache(size_t keys, size_t records, bool even)
     ftmr_pager_init(&pager, &status);
     const ftmr_layout three = ftmr_layout_of(3, 0, 0);
     ftmr_emitter_start(&emitter, &pager, shape, ftmr_frame_of(FTMR_FRAME_RECORDS, 0, 0, 0),
-                       ftmr_placement_in(&three, NULL));
+                       ftmr_placement_in(&three, 0, NULL));
     for (size_t key = 0; key < keys; key++)
         wanted[key] = found[key] = (sequence){0, 1};
     for (size_t i = 0; i < records; i++) {
@@ -192,6 +241,9 @@ int main(void)
                                        cmocka_unit_test(sums_by_sorted_key),
                                        cmocka_unit_test(values_in_the_order_of_emits),
                                        cmocka_unit_test(values_in_their_own_order),
+                                       cmocka_unit_test(a_few_best_values),
+                                       cmocka_unit_test(many_best_values),
+                                       cmocka_unit_test(a_lookup_table_has_its_keys_and_no_others),
                                        cmocka_unit_test(the_combining_cache_keeps_each_keys_order)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

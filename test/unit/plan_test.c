@@ -68,7 +68,7 @@ TEST(a_dead_ranks_share_is_spread_or_goes_to_a_spare)
 {
     for (int ranks = 9; ranks < 200; ranks++) {
         const uint32_t partitions =
-            ftmr_choose_layout(ftmr_parts_for(0, (size_t)ranks), 0, (size_t)ranks, SIZE_MAX)
+            ftmr_choose_layout(ftmr_parts_for(0, (size_t)ranks), (size_t)ranks, SIZE_MAX)
                 .partitions;
         ftmr_members members = members_for(ranks + 1, 1000, partitions, 2, 1);
         const uint32_t before = check_spread(&members);

@@ -119,7 +119,7 @@ static view *open_view(int rank, uint64_t replicas, uint64_t quorum)
     static ftmr_settings settings;
     view *own = FTMR_NEW(&status, view, 1);
     own->lineage = (ftmr_lineage){.status = &status, .layout = ftmr_layout_of(4, 0, 0)};
-    own->numbers = (ftmr_dataset){.origin = FTMR_FROM_NUMBERS, .records = TASKS};
+    own->numbers = (ftmr_dataset){.origin = FTMR_FROM_NUMBERS, .size.records = TASKS};
     own->stage = (ftmr_stage){.lineage = &own->lineage,
                               .call = {.name = "stage", .inputs = {&own->numbers}},
                               .tasks = TASKS,

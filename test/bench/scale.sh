@@ -19,12 +19,7 @@ for ranks in "${@:2}"; do
     row=$ranks
     for job in wordcount pagerank; do
         for backend in ulfm-wc ulfm-nwc; do
-            if [[ $job-$backend == pagerank-ulfm-nwc ]] && ((ranks > 256)); then # It would all run twice.
-                read -r calm digest < <(result "$job" "$backend" "$ranks" calm)
-                with_death=0 its_digest=$digest
-            else
-                read -r with_death its_digest calm digest < <(result "$job" "$backend" "$ranks")
-            fi
+            read -r with_death its_digest calm digest < <(result "$job" "$backend" "$ranks")
             [[ $its_digest == "$digest" ]] || { echo "a death has changed the bytes of $job" >&2 && exit 1; }
             row+=" $calm $with_death"
         done
@@ -34,7 +29,7 @@ done | awk '
     NR == 1 { split($0, first) }
     { printf "| %d |", $1; line = $1 }
     { for (i = 2; i < 10; i += 2) { efficiency = 100 * first[i] / $i; added = 100 * ($(i + 1) / $i - 1)
-        printf $(i + 1) ? " %.0f%% (%+.1f%%) |" : " %.0f%% |", efficiency, added; line = line " " efficiency " " added } }
+        printf " %.0f%% (%+.1f%%) |", efficiency, added; line = line " " efficiency " " added } }
     { printf " %d to %d |\n", $10, $11; print line >"points" }'
 
 gnuplot <<'END'

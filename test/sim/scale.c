@@ -6,7 +6,8 @@
  * The model: a message takes 2 microseconds on average, and costs each end 1 microsecond and 2 ns a
  * byte; an agreement takes 2 log2(ranks) messages; a death is noticed after up to 20 ms; a call on
  * a file takes 0.1 ms, and a sync 1 ms. The data is small, so that thousands of ranks fit in one
- * machine, and each record takes as long as many real ones. */
+ * machine, and each record takes as long as many real ones. Outputs have the parts that
+ * so many real ones would get. */
 #include <sys/wait.h>
 
 #include "ftmr.h"
@@ -147,7 +148,9 @@ static void rank_pages(ftmr_job *job)
 
 void *run_rank(void *unused)
 {
-    const ftmr_options options = {.split_bytes = (uint64_t)WORDS_IN_A_SPLIT * WORD_BYTES,
+    const ftmr_options options = {.partitions = (uint64_t)1
+                                                << ftmr_log2_up(2 * (size_t)world.ranks),
+                                  .split_bytes = (uint64_t)WORDS_IN_A_SPLIT * WORD_BYTES,
                                   .quiet = !world.verbose};
     ftmr_job *job = ftmr_open_on(job_is.backend(), MPI_COMM_WORLD, &options);
     if (job_is.counts_words)

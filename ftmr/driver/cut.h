@@ -146,6 +146,12 @@ FTMR_FN uint32_t ftmr_choose_lanes(const ftmr_stage *stage, const ftmr_shape *sh
                                       layout->partition_shift);
 }
 
+/* What a sample takes depends on its tasks, so those must not on the ranks. */
+FTMR_FN uint32_t ftmr_least_tasks(const ftmr_stage *stage)
+{
+    return stage->call.sample ? (uint32_t)FTMR_LEAST_PARTS : stage->lineage->layout.least_tasks;
+}
+
 /* Few enough splits for each to combine well, but more where the parts show many ranks. */
 FTMR_FN uint64_t ftmr_split_bytes_for(uint64_t input_bytes, uint32_t parts)
 {
@@ -160,7 +166,7 @@ FTMR_FN uint64_t ftmr_cut_small_files(ftmr_stage *stage)
 {
     const ftmr_listing *listing = &stage->call.inputs[0]->listing;
     const ftmr_file *last = &listing->files.at[listing->files.count - 1];
-    const uint64_t span = last->start + last->size + 1, tasks = stage->lineage->layout.least_tasks;
+    const uint64_t span = last->start + last->size + 1, tasks = ftmr_least_tasks(stage);
     stage->scans = true;
     stage->grain_bytes = ftmr_max(listing->bytes / 256, span / 4096) + 1;
     const uint64_t grains = (span + stage->grain_bytes - 1) / stage->grain_bytes;
@@ -186,7 +192,7 @@ FTMR_FN uint64_t ftmr_cut_files(ftmr_stage *stage, uint64_t given_bytes)
     const uint64_t grains = (span + stage->grain_bytes - 1) / stage->grain_bytes;
     const unsigned most =
         ftmr_log2_up(ftmr_max((ftmr_split_bytes_for(span, 1) + 7) / stage->grain_bytes, 1) + 1) - 1;
-    stage->task_shift = is_free ? ftmr_shift_for(grains, layout->least_tasks, most) : 0;
+    stage->task_shift = is_free ? ftmr_shift_for(grains, ftmr_least_tasks(stage), most) : 0;
     stage->split_bytes = stage->grain_bytes << stage->task_shift;
     return grains;
 }
@@ -256,7 +262,7 @@ FTMR_FN void ftmr_cut_tasks(ftmr_stage *stage, const ftmr_stage *last)
     ftmr_job *job = stage->lineage->job;
     const ftmr_origin origin = stage->call.inputs[0]->origin;
     const ftmr_layout *layout = &job->lineage.layout;
-    stage->firsts = stage->call.inputs[0]->firsts.at;
+    stage->firsts = stage->call.makes_pairs ? NULL : stage->call.inputs[0]->firsts.at;
     stage->part_shift =
         ftmr_has_fixed_parts(stage)
             ? layout->part_shift

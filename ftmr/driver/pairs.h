@@ -29,8 +29,10 @@ FTMR_OUTLINE uint64_t ftmr_take_side(ftmr_status *status, ftmr_values *values,
 {
     const size_t head = tile->count;
     uint32_t sizes[] = {0, 0};
+    if (shape->value_size && shape->value_size != FTMR_VARIABLE) /* However they happen to lie. */
+        most = ftmr_min(most, FTMR_TILE_SIDE_BYTES / shape->value_size + 1);
     ftmr_bytes_extend(status, tile, sizeof sizes);
-    for (ftmr_str value; sizes[0] < most && sizes[1] < FTMR_TILE_SIDE_BYTES &&
+    for (ftmr_str value; sizes[0] < most && sizes[1] <= FTMR_TILE_SIDE_BYTES &&
                          ftmr_values_next(values, shape, &value);) {
         /* Values of a fixed size that lie together are taken at once. */
         const size_t more =
@@ -94,7 +96,7 @@ FTMR_FN void ftmr_spread_pairs(ftmr_call *call, void (*count)(ftmr_task *task),
 {
     ftmr_call first = ftmr_call_on("ftmr_count_pairs", count, call->inputs[0]);
     first.inputs[1] = call->inputs[1];
-    first.groups = true;
+    first.groups = call->makes_pairs = true;
     ftmr_counts firsts = ftmr_sum_by_grain(&first), even = FTMR_ZERO;
     const uint64_t all = firsts.count ? firsts.at[firsts.count - 1] : 0;
     uint64_t most = 0;

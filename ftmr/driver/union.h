@@ -100,7 +100,7 @@ FTMR_FN ftmr_dataset *ftmr_unite(ftmr_dataset *first, ftmr_dataset *second)
     call.inputs[1] = second;
     if (!ftmr_check_inputs(job, &call))
         return &job->lineage.nothing;
-    if (first->shape->compare_values || (first->ranges && !ftmr_are_spread_alike(first, second)))
+    if (first->shape->compare_values || (first->ranges && first->layout->is_version_1))
         return ftmr_copy_of(first, second, NULL);
     ftmr_align_inputs(&call);
     ftmr_dataset *all = ftmr_new_dataset(&job->lineage, FTMR_FROM_UNION, first->shape, 0);

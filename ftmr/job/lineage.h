@@ -103,9 +103,10 @@ typedef struct {
     ftmr_bytes carries; /* What each part needs to know of those before it; see worker/carry.h. */
     bool
         keeps_keys; /* It emits only the key that it is given, to a dataset that is placed alike. */
-    bool by_part;   /* Each task reads one part. */
-    bool measures;  /* Its result is each grain's first tally. */
-    bool groups;    /* The callback sees a key's values together. */
+    bool makes_pairs;         /* It is an inner join. */
+    bool by_part;             /* Each task reads one part. */
+    bool measures;            /* Its result is each grain's first tally. */
+    bool groups;              /* The callback sees a key's values together. */
     bool has_callback;        /* It runs the user's code, which may read anything. */
     bool only_compares;       /* A writer whose output is there already. */
     bool never_replays;       /* It runs on a restart too, since its effect is not in its result. */

@@ -116,7 +116,8 @@ FTMR_HOT uint64_t ftmr_record_index(ftmr_task *task)
         return stage->call.groups
                    ? task->key_index
                    : stage->firsts[task->grain << stage->grain_shift] + ftmr_record_number(task);
-    ftmr_fail(task, "ftmr_record_index needs an input that has been through name_indexed");
+    ftmr_fail(task, "ftmr_record_index needs an input that has been through name_indexed, and is "
+                    "not for inner joins");
     return 0;
 }
 

@@ -39,17 +39,17 @@ FTMR_FN int ftmr_compare_samples(const void *context, const char *a, const char 
                              ftmr_item_from(b, 0));
 }
 
-/* Replaces a sampling stage's samples by the least key of each grain but the first, and its tallies
- * by their bytes. */
-FTMR_FN void ftmr_choose_ranges(ftmr_stage *stage)
+/* The least key of each grain but the first, from packed keys with the bytes that each stands for.
+ * Adds those to `*bytes`. */
+FTMR_FN ftmr_bytes ftmr_cut_samples(const ftmr_lineage *lineage, const ftmr_shape *shape,
+                                    ftmr_str samples, uint64_t *bytes)
 {
-    ftmr_status *status = stage->lineage->status;
-    const ftmr_shape *shape = stage->call.sample;
-    const uint32_t grains = stage->lineage->layout.grains;
+    ftmr_status *status = lineage->status;
+    const uint32_t grains = lineage->layout.grains;
     FTMR_LIST(ftmr_entry) entries = FTMR_ZERO;
     ftmr_bytes chosen = FTMR_ZERO;
     uint64_t total = 0, before = 0;
-    for (ftmr_str packed = ftmr_view(&stage->result.bytes); packed.size;) {
+    for (ftmr_str packed = samples; packed.size;) {
         ftmr_entry entry = {0, packed.data};
         entry.order = shape->key_prefix(ftmr_unpack_bytes(&packed));
         total += ftmr_unpack_number(&packed);
@@ -67,9 +67,19 @@ FTMR_FN void ftmr_choose_ranges(ftmr_stage *stage)
         before += weight;
     }
     free(entries.at);
+    *bytes += total;
+    return chosen;
+}
+
+/* Replaces a sampling stage's samples by the keys that cut them, and its tallies by their bytes. */
+FTMR_FN void ftmr_choose_ranges(ftmr_stage *stage)
+{
+    uint64_t bytes = 0;
+    const ftmr_bytes chosen = ftmr_cut_samples(stage->lineage, stage->call.sample,
+                                               ftmr_view(&stage->result.bytes), &bytes);
     ftmr_result_free(&stage->result);
     stage->result.bytes = chosen;
-    FTMR_PUSH(status, stage->result.tallies, total);
+    FTMR_PUSH(stage->lineage->status, stage->result.tallies, bytes);
 }
 
 /* Takes over the packed keys. */

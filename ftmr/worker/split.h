@@ -97,6 +97,8 @@ FTMR_FN bool ftmr_split_next(ftmr_task *task, ftmr_split *split)
                                  file->size > FTMR_FEW_RECORDS
                              ? FTMR_SAMPLE_THINNING
                              : 1;
+        if (task->thinning > 1) /* Or the clock would decide where it starts. */
+            ftmr_check_in_at_next_record(task);
         if (task->settings->fault_count)
             ftmr_flip_bit(in->text, ftmr_pass_point(task->injector, FTMR_AT_READ));
         return true;

@@ -47,3 +47,13 @@ test_a_hot_key_is_shared() {
     FTMR_REPORT=report launch 4 sizes sum 8000000
     jq -e '.total.bytes_shuffled < 8000000 * 16 * 0.75 * 0.95' report
 }
+
+test_lines_are_numbered_alike_on_any_ranks() {
+    mkdir in
+    seq 9000 >in/a && seq 200000 >in/b && seq 30000 | gzip >in/c.gz
+    FTMR_CHECK_DETERMINISM=1 launch 1 sizes lines in
+    cmp <(result out | cut -d' ' -f1) <(seq 0 238999)
+    mv out first
+    launch 5 sizes lines in
+    same first out
+}

@@ -204,6 +204,28 @@ static void sum(ftmr_job *job, const char *count)
            number_in(count) / 10 * 9 + 1);
 }
 
+/* ---- The lines of files, sorted by their index and written to ./out with a random number each. */
+
+FTMR_DATASET_SORTED(numbered, uint64_t, uint64_t);
+
+static void take_index(numbered_out out, ftmr_str line)
+{
+    numbered_emit(out, ftmr_record_index(out.task), line.size);
+}
+FTMR_MAPPER(number_lines, ftmr_lines, numbered, take_index);
+
+static void print_draw(ftmr_out out, uint64_t index, uint64_t size)
+{
+    ftmr_put_u64(out, index, ' ');
+    ftmr_put_u64(out, size + ftmr_random(out.task) % 1000, '\n');
+}
+FTMR_WRITER(save_draws, numbered, print_draw);
+
+static void lines(ftmr_job *job, const char *path)
+{
+    save_draws(number_lines(ftmr_lines_indexed(ftmr_read_lines(job, ftmr_input(path)))), "out");
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
@@ -211,7 +233,7 @@ int main(int argc, char **argv)
         void (*run)(ftmr_job *job, const char *argument);
     } cases[] = {{"shrink", shrink}, {"grow", grow}, {"list", list},     {"model", model},
                  {"live", live},     {"top", top},   {"gather", gather}, {"values", values},
-                 {"join", join},     {"sum", sum}};
+                 {"join", join},     {"sum", sum},   {"lines", lines}};
     int threads, status = FTMR_USAGE;
     MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &threads);
     for (size_t i = 0; argc == 3 && i < sizeof cases / sizeof *cases; i++)

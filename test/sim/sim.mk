@@ -22,5 +22,5 @@ check-sim:
 	$(AGAIN) -s $(BUILD)/sim/sim
 	@$(BUILD)/sim/sim $(or $(SEED),1) $(or $(COUNT),2000) $(JOBS)
 
-check-planted: $(BUILD)/sim/sim
+check-planted: $(BUILD)/sim/sim $(BUILD)/flags
 	@CC='$(CC)' SIM_FLAGS='$(SIM_FLAGS)' SIM_LINK='$(SIM_LINK)' test/sim/planted.sh $(BUILD) '$(ONLY)'

@@ -198,7 +198,8 @@ FTMR_INLINE uint64_t ftmr_no_prefix(ftmr_str key)
     enum { name##_ftmr_value_size = ftmr_size_of_##V };                                       \
     FTMR_HOT void name##_ftmr_put_value(const V *value_, char *room_)                         \
     {                                                                                         \
-        ftmr_encode_##V(value_, room_, NULL);                                                 \
+        if (ftmr_size_of_##V >= 0)                                                            \
+            ftmr_encode_##V(value_, room_, NULL);                                             \
     }                                                                                         \
     FTMR_HOT name##_record name##_ftmr_record(ftmr_record bytes_)                             \
     {                                                                                         \

@@ -208,6 +208,7 @@ FTMR_HOT void ftmr_rank_value(const ftmr_shape *shape, char *held, const char *v
     const size_t size = shape->value_size, count = ftmr_load_u64(held);
     char *values = held + 8;
     size_t at = count;
+    FTMR_ASSUME(shape->compare_values);
     for (; at && shape->compare_values(ftmr_str_of(value, size),
                                        ftmr_str_of(values + (at - 1) * size, size)) < 0;
          at--)

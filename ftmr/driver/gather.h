@@ -156,9 +156,9 @@ FTMR_FN ftmr_bytes ftmr_sample_selection(ftmr_dataset *dataset, ftmr_selection *
                                          uint64_t step)
 {
     ftmr_bytes samples = FTMR_ZERO;
-    sampling->step = step;
-    sampling->most =
-        sampling->most / step / 3 * 4 + FTMR_SAMPLES_PER_SLICE; /* Nearly always enough. */
+    sampling->step = ftmr_max(step, 1);
+    sampling->most = sampling->most / sampling->step / 3 * 4 +
+                     FTMR_SAMPLES_PER_SLICE; /* Nearly always enough. */
     ftmr_run_selection(dataset, sampling, &samples);
     return samples;
 }
@@ -245,7 +245,7 @@ FTMR_FN ftmr_bytes ftmr_select_records(ftmr_dataset *dataset, ftmr_selection sel
         selection.most = wanted;
         const bool is_small_share = bytes > 2 * FTMR_SLICE_BYTES && wanted < all / 3;
         if (!is_small_share || !ftmr_select_from_shortlist(dataset, selection, step, &records))
-            ftmr_select_in_slices(dataset, selection, ftmr_max(step, 1), &records);
+            ftmr_select_in_slices(dataset, selection, step, &records);
     }
     records.count = ftmr_ok(dataset->job) ? records.count : 0;
     return records;

@@ -103,7 +103,7 @@ FTMR_FN void ftmr_spread_pairs(ftmr_call *call, void (*count)(ftmr_task *task),
     for (size_t grain = 0; grain < firsts.count; grain++) {
         most = ftmr_max(most, firsts.at[grain] - firsts.at[grain - !!grain]);
         FTMR_PUSH(&call->inputs[0]->job->status, even,
-                  (uint64_t)((ftmr_u128)all * grain / (firsts.count - 1)));
+                  (uint64_t)((ftmr_u128)all * grain / ftmr_max(firsts.count - 1, 1)));
     }
     if (most > FTMR_FEW_PAIRS && most / FTMR_MOST_SKEW > all / firsts.count) {
         first.name = "ftmr_tile";

@@ -68,7 +68,8 @@ FTMR_FN void ftmr_sort_slots(ftmr_status *status, ftmr_slots *slots, bool is_rea
     ftmr_sort_by_order(entries, entries + count, count);
     if (entries[count - 1].order < 4 * count)
         ftmr_extend_slots(status, slots, entries[count - 1].order + 1);
-    memset(&slots->far, 0, sizeof slots->far);
+    slots->far.at = NULL;
+    slots->far.count = slots->far.capacity = 0;
     for (size_t i = 0; i < count; i++) {
         const ftmr_far_slot fresh = {entries[i].order, 0};
         if (fresh.slot >= slots->count && (!i || fresh.slot != entries[i - 1].order))

@@ -133,16 +133,16 @@ FTMR_FN ftmr_ballot *ftmr_ballot_of(ftmr_votes *votes, const ftmr_stage *stage, 
                                     int rank)
 {
     ftmr_ballots *ballots = &votes->boxes.at[task].ballots;
-    ftmr_ballot fresh = FTMR_ZERO;
     FTMR_ASSERT(task < votes->boxes.count);
     FTMR_EACH (ballot, *ballots)
         if (ballot->rank == rank)
             return ballot;
-    fresh.rank = rank;
-    fresh.stage = stage->id;
-    fresh.task = task;
-    FTMR_PUSH(votes->status, *ballots, fresh);
-    return &ballots->at[ballots->count - 1];
+    FTMR_LIST_RESERVE(votes->status, *ballots, ballots->count + 1);
+    ftmr_ballot *fresh = (ftmr_ballot *)memset(&ballots->at[ballots->count++], 0, sizeof *fresh);
+    fresh->rank = rank;
+    fresh->stage = stage->id;
+    fresh->task = task;
+    return fresh;
 }
 
 /* Takes a hold on it, until its sender's vote has been counted. */

@@ -35,8 +35,9 @@ FTMR_HOT ftmr_recent ftmr_recent_in(const ftmr_history *history)
 FTMR_HOT const char *ftmr_recent_record(ftmr_recent recent, const ftmr_shape *shape, size_t index)
 {
     index += recent.first;
-    return recent.records + (ftmr_varies(shape) ? recent.starts[index]
-                                                : index * (shape->key_size + shape->value_size));
+    return recent.records + (ftmr_varies(shape) && recent.starts
+                                 ? recent.starts[index]
+                                 : index * (shape->key_size + shape->value_size));
 }
 
 FTMR_FN void ftmr_forget_old_records(ftmr_history *history, const ftmr_shape *shape)

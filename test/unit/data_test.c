@@ -55,6 +55,7 @@ static void read_run(ftmr_pager *pager, const ftmr_shape *shape, const ftmr_piec
         assert_true(lead->order >= last_order);
         last_order = lead->order;
         for (ftmr_str bytes; ftmr_values_next(&values, shape, &bytes); last = value) {
+            FTMR_ASSUME(bytes.data);
             memcpy(&value, bytes.data, sizeof value);
             assert_true(!shape->compare_values || value >= last);
             found->sum += value;
@@ -156,6 +157,7 @@ static void check_table(const ftmr_shape *shape, uint64_t count, uint64_t copies
         ftmr_add_record(&status, &records, shape,
                         (ftmr_record){ftmr_str_of(&key, 8), ftmr_str_of(&i, 8)});
     ftmr_lookup_table table = ftmr_make_lookup_table(&pager, shape, ftmr_view(&records));
+    FTMR_ASSUME(table.piece);
     table.tags = ftmr_payload(table.piece);
     for (uint64_t key = 0; key < 2 * count + 9; key++) {
         ftmr_values values = ftmr_look_up(&table, shape, ftmr_str_of(&key, 8));

@@ -137,8 +137,13 @@ FTMR_FN ftmr_ballot *ftmr_ballot_of(ftmr_votes *votes, const ftmr_stage *stage, 
     FTMR_EACH (ballot, *ballots)
         if (ballot->rank == rank)
             return ballot;
-    FTMR_LIST_RESERVE(votes->status, *ballots, ballots->count + 1);
-    ftmr_ballot *fresh = (ftmr_ballot *)memset(&ballots->at[ballots->count++], 0, sizeof *fresh);
+    ftmr_ballot *grown =
+        FTMR_NEW(votes->status, ftmr_ballot, ballots->capacity = ballots->count + 1);
+    if (ballots->at)
+        memcpy(grown, ballots->at, ballots->count * sizeof *grown);
+    free(ballots->at);
+    ballots->at = grown;
+    ftmr_ballot *fresh = &grown[ballots->count++];
     fresh->rank = rank;
     fresh->stage = stage->id;
     fresh->task = task;

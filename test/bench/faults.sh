@@ -8,12 +8,13 @@ ROOT=$(realpath "$(dirname "$0")/../..")
 source "$ROOT/test/bench/trouble.sh"
 
 make_rmat21x12() { "$BUILD/gen" rmat 21 12 1; }
-input zipf && input records && input rmat20 && input rmat22 && input reads.fq
+input zipf && input records && input rmat20 && input rmat22 && input reads.fq && input rmat16 && input prose@4
 [[ -e rmat21x12 ]] || make_rmat21x12 >rmat21x12
 declare -A long=([wordcount]="zipf zipf zipf zipf" [pagerank]="--iterations 30 rmat21x12" [sort]="records records records"
     [bfs]="--source $(busiest_source rmat22) rmat22 rmat22 rmat22")
 declare -A short=([wordcount]="zipf" [pagerank]="--iterations 10 rmat20" [sort]="records"
-    [bfs]="--source $(busiest_source rmat22) rmat22" [components]="rmat20" [kmers]="-k 31 reads.fq")
+    [bfs]="--source $(busiest_source rmat22) rmat22" [components]="rmat20" [kmers]="-k 31 reads.fq"
+    [sssp]="--source 262212 rmat20" [triangles]="rmat16" [suffixes]="prose@4")
 
 each_second() { FTMR_CHECKPOINT_INTERVAL=1s backend=abort-restart plain; }
 overheads() {
@@ -28,7 +29,7 @@ overheads() {
 }
 
 other_samples() {
-    for job in sort bfs components kmers; do
+    for job in sort bfs components kmers sssp triangles suffixes; do
         choose "$job" "${short[$job]}"
         race off plain
         alike off plain
@@ -37,9 +38,9 @@ other_samples() {
 }
 
 restarts() {
-    local backend=abort-restart
-    for job in wordcount pagerank; do
-        choose "$job" "${long[$job]}"
+    local backend=abort-restart job
+    for job in "wordcount ${long[wordcount]}" "pagerank ${long[pagerank]}" "pagerank ${long[pagerank]/30/90}"; do
+        choose "${job%% *}" "${job#* }"
         RUNS=1 race plain
         for ((round = 0; round < RUNS; round++)); do
             out=$ram/resumed && rm -rf "$out"

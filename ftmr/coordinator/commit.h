@@ -124,7 +124,12 @@ FTMR_FN void ftmr_commit(ftmr_coordinator *co, ftmr_str outcomes)
     done.count = ftmr_min(done.count, schedule->stage->tasks / 8 + 1);
     for (uint32_t follow_up = schedule->stage->tasks; follow_up < 8 * done.count; follow_up++)
         ftmr_bits_remove(&done, follow_up);
-    if (ftmr_bits_any(&done) && !schedule->stage->refuted && co->status->code != FTMR_FAILED)
+    /* Those who ended a wave tell its tasks again, also a dead rank's whose blocks were still
+     * coming here. Which they are is not known, so none are taken, and the census finds them
+     * lacking. */
+    const bool is_unsure = co->round.may_have_missed_wave && co->transport.has_lost_mail;
+    if (ftmr_bits_any(&done) && !is_unsure && !schedule->stage->refuted &&
+        co->status->code != FTMR_FAILED)
         ftmr_adopt_blocks(co, &done, &co->store->arrivals, 1);
     free(done.at);
 }

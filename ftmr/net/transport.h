@@ -43,6 +43,7 @@ typedef struct {
     ftmr_ranks living;              /* As all have agreed, in order, */
     uint32_t place;                 /* with this rank here. */
     int acknowledged;               /* How many MPI has told of. */
+    bool has_lost_mail;             /* In this round, a receive has been abandoned. */
     ftmr_queue abandoned;
 } ftmr_transport;
 
@@ -298,9 +299,11 @@ FTMR_FN bool ftmr_pump_receives(ftmr_transport *transport, int peer)
         transport->receiving_bytes -= came->bytes;
         ftmr_link_take(transport->pager, link, came, &transport->inbox);
     }
-    if (ftmr_is_dead(transport, peer))
+    if (ftmr_is_dead(transport, peer) && link->receiving.first) {
+        transport->has_lost_mail = true;
         transport->receiving_bytes -=
             ftmr_abandon_transfers(transport, &link->receiving, &transport->inflow);
+    }
     return link->receiving.first != NULL;
 }
 
@@ -359,6 +362,7 @@ FTMR_FN void ftmr_transport_turn(ftmr_transport *transport)
                    ftmr_pump_receives); /* Lets go of the dead. */
     FTMR_ASSERT(!transport->receiving_bytes && !transport->inflow.messages);
     transport->tag = !transport->tag;
+    transport->has_lost_mail = false;
 }
 
 /* Without a communicator, the transport is this rank alone, which is enough to report that. */

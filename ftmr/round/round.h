@@ -48,10 +48,11 @@ typedef struct {
 
     uint64_t wave; /* In the round; its high half counts the starts after deaths. */
     ftmr_wave_step step;
-    size_t distance;         /* Of the relay that is awaited. */
-    ftmr_pieces relays;      /* That have come before they were needed; pinned. */
-    ftmr_news heard, latest; /* In this wave; and in this round's last whole one. */
-    ftmr_news agreed;        /* In the last round. It may be acted on only if that was clean. */
+    bool may_have_missed_wave; /* A death has broken one off that others may have ended. */
+    size_t distance;           /* Of the relay that is awaited. */
+    ftmr_pieces relays;        /* That have come before they were needed; pinned. */
+    ftmr_news heard, latest;   /* In this wave; and in this round's last whole one. */
+    ftmr_news agreed;          /* In the last round. It may be acted on only if that was clean. */
 } ftmr_round;
 
 FTMR_FN void ftmr_news_clear(ftmr_news *news)

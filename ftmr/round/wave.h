@@ -117,6 +117,7 @@ FTMR_FN bool ftmr_advance_wave(ftmr_round *round)
 FTMR_FN void ftmr_restart_waves(ftmr_round *round)
 {
     ftmr_news_clear(&round->heard);
+    round->may_have_missed_wave |= round->step == FTMR_RELAYING || round->step == FTMR_RECEIVING;
     round->step = FTMR_BETWEEN_WAVES;
     round->wave = (round->wave | UINT32_MAX) + 1;
     round->grid.has_forwarded = ftmr_bits_any(&round->grid.forwarders);
@@ -140,6 +141,7 @@ FTMR_FN void ftmr_turn_round(ftmr_round *round)
         FTMR_EACH (peer, transport->linked)
             ftmr_release_all(transport->pager, &transport->links[*peer]->enclosed);
     round->wave = 0;
+    round->may_have_missed_wave = false;
     round->number++;
     round->started = ftmr_seconds();
     FTMR_HEARTBEAT_RAISE(activity);

@@ -78,7 +78,7 @@ FTMR_OUTLINE bool ftmr_parse_rare_double(ftmr_str text, double *number)
 }
 
 /* False unless all of `text` is one finite number, with a point as its decimal mark. */
-FTMR_INLINE bool ftmr_parse_double(ftmr_str text, double *number)
+FTMR_HOT bool ftmr_parse_double(ftmr_str text, double *number)
 {
     static const double tens[] = {1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
                                   1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};

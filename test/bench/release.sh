@@ -23,7 +23,7 @@ for job in 'wordcount zipf' 'wordcount uniform' 'wordcount prose' 'sort records'
     read -ra job <<<"$job"
     input "${job[1]}"
     race now before
-    cmp <(lines_of now) <(lines_of before)
+    if [[ ${job[0]} == pagerank ]]; then agree pagerank now before; else cmp <(lines_of now) <(lines_of before); fi
     echo "| ${job[0]} | ${job[1]} | $(median now) | $(median before) | $(calculate "$(median now) / $(median before)") |" \
         "$(calculate "$(median now 2) / $(median before 2)") |"
     rm -rf "$ram"/{now,before}

@@ -229,6 +229,15 @@ FTMR_FN uint32_t ftmr_choose_joining(const ftmr_stage *stage, const ftmr_stage *
         tasks, members->plan.workers * ftmr_max(2, (size_t)(last->work_seconds / wanted)), 16);
 }
 
+/* A small output has few parts. But a part's writer is sent all of it, so with many ranks there are
+ * enough for none to hear from more than a few times their square root. */
+FTMR_FN uint32_t ftmr_shift_for_output(const ftmr_layout *layout, uint64_t bytes)
+{
+    const size_t least = (size_t)1 << (ftmr_log2_up(2 * layout->parts / FTMR_LEAST_PARTS) / 2);
+    return ftmr_shift_for(layout->grains, ftmr_max(bytes / FTMR_LEAST_PART_BYTES, least),
+                          ftmr_log2_up(layout->grains));
+}
+
 FTMR_FN uint64_t ftmr_cut_datasets(ftmr_stage *stage, const ftmr_stage *last)
 {
     const ftmr_layout *layout = &stage->lineage->layout;
@@ -245,9 +254,8 @@ FTMR_FN uint64_t ftmr_cut_datasets(ftmr_stage *stage, const ftmr_stage *last)
                        records > (uint64_t)FTMR_FEW_RECORDS_IN_A_GRAIN * layout->grains))
         stage->grain_shift = stage->part_shift;
     if (call->output_path && !ftmr_has_fixed_parts(stage))
-        stage->grain_shift = (uint32_t)ftmr_max(
-            stage->part_shift, ftmr_shift_for(layout->grains, bytes / FTMR_LEAST_PART_BYTES,
-                                              ftmr_log2_up(layout->grains)));
+        stage->grain_shift =
+            (uint32_t)ftmr_max(stage->part_shift, ftmr_shift_for_output(layout, bytes));
     if (!is_single && stage->grain_shift < most_shift)
         stage->task_shift = most_shift - stage->grain_shift;
     if (!is_single)

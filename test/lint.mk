@@ -42,7 +42,7 @@ lint-layers:
 		END { exit bad }' $(filter-out ftmr.h,$(HEADERS))
 
 # Built for the simulator, the library may call only the platform, and what has no effect.
-PURE := ftmr_.*|_.*|(mem|str).*|v?snprintf|f(printf|puts|putc|write|error|close)|(re|m)alloc|posix_memalign|free|qsort|abort|(new|use|free)locale|inflate.*|zError
+PURE := ftmr_.*|_.*|(mem|str).*|v?snprintf|f(printf|puts|putc|write|error|close)|(c|re|m)alloc|posix_memalign|free|qsort|abort|(new|use|free)locale|inflate.*|zError
 lint-seam: $(BUILD)/lint/seam.o
 	@! nm -uj $< | grep -vxE '$(PURE)' | sed 's/$$/ is called outside ftmr\/platform/' | grep .
 

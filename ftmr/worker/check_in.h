@@ -27,6 +27,8 @@ FTMR_OUTLINE ftmr_verdict ftmr_check_in(ftmr_task *task)
     }
     bool skip = done < task->resumed_at || done % task->thinning;
     task->new_records += skip ? 0 : task->stride;
+    if (task->thinning > 1) /* Each record is judged, whatever the stride was before. */
+        task->countdown = task->stride = 1;
     if (skip && done % 1024 && !task->status->code)
         return FTMR_SKIP_RECORD;
 

@@ -236,16 +236,43 @@ TEST(the_combining_cache_keeps_each_keys_order)
     check_combining_cache(MOST_KEYS, 3000000, true);
 }
 
+TEST(a_hot_key_is_combined_though_the_others_do_not_pay)
+{
+    static ftmr_emitter emitter;
+    const ftmr_layout three = ftmr_layout_of(3, 0, 0);
+    const uint64_t records = 2000000, others = records / 10 * 9;
+    const double one = 1;
+    ftmr_status status = {0};
+    ftmr_pager pager;
+    size_t bytes = 0;
+    ftmr_pager_init(&pager, &status);
+    ftmr_emitter_start(&emitter, &pager, &numbers_ftmr_shape,
+                       ftmr_frame_of(FTMR_FRAME_RECORDS, 0, 0, 0),
+                       ftmr_placement_in(&three, 0, NULL));
+    for (uint64_t i = 0; i < records; i++) {
+        const uint64_t key = i % 10 ? i : 0;
+        ftmr_emit(&emitter, &numbers_ftmr_shape, ftmr_str_of(&key, 8), ftmr_str_of(&one, 8));
+    }
+    ftmr_emitter_finish(&emitter);
+    FTMR_EACH (piece, emitter.sealed)
+        bytes += (*piece)->frame.size;
+    assert_in_range(bytes / 16 - others, 1, (records - others) / 10);
+    ftmr_release_all(&pager, &emitter.sealed);
+    ftmr_pager_free(&pager);
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(sums_by_string),
-                                       cmocka_unit_test(sums_by_number),
-                                       cmocka_unit_test(sums_by_sorted_key),
-                                       cmocka_unit_test(values_in_the_order_of_emits),
-                                       cmocka_unit_test(values_in_their_own_order),
-                                       cmocka_unit_test(a_few_best_values),
-                                       cmocka_unit_test(many_best_values),
-                                       cmocka_unit_test(a_lookup_table_has_its_keys_and_no_others),
-                                       cmocka_unit_test(the_combining_cache_keeps_each_keys_order)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(sums_by_string),
+        cmocka_unit_test(sums_by_number),
+        cmocka_unit_test(sums_by_sorted_key),
+        cmocka_unit_test(values_in_the_order_of_emits),
+        cmocka_unit_test(values_in_their_own_order),
+        cmocka_unit_test(a_few_best_values),
+        cmocka_unit_test(many_best_values),
+        cmocka_unit_test(a_lookup_table_has_its_keys_and_no_others),
+        cmocka_unit_test(a_hot_key_is_combined_though_the_others_do_not_pay),
+        cmocka_unit_test(the_combining_cache_keeps_each_keys_order)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
